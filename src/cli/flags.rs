@@ -1,0 +1,69 @@
+//! Finds the flag file, reads it and writes it back.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::PathBuf;
+
+use super::args::Shared;
+use crate::rollout::file::MAX_BYTES;
+use crate::rollout::{DEFAULT_FILE, FlagError, Rollout};
+use crate::store::write_whole;
+
+pub(super) struct FlagSource {
+    /// Where it is, or where an edit would create it.
+    pub(super) path: PathBuf,
+    pub(super) exists: bool,
+    bytes: Vec<u8>,
+}
+
+impl FlagSource {
+    /// A file that was asked for must exist, unless it is about to be edited.
+    pub(super) fn find(shared: &Shared, may_create: bool) -> Result<Self, String> {
+        let from_environment = std::env::var_os("UPSTATE_FLAGS").filter(|it| !it.is_empty());
+        let asked = shared.flags.clone().or(from_environment.map(PathBuf::from));
+        let may_lack = may_create || asked.is_none();
+        let path = asked.unwrap_or_else(|| "feature-flags.toml".into());
+        let mut bytes = Vec::new();
+        match File::open(&path)
+            .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+        {
+            Ok(_) => Ok(Self { path, exists: true, bytes }),
+            Err(error) if may_lack && error.kind() == io::ErrorKind::NotFound => {
+                Ok(Self { path, exists: false, bytes: DEFAULT_FILE.into() })
+            }
+            Err(error) => {
+                Err(format!("{}: {error}; check --flags and UPSTATE_FLAGS", path.display()))
+            }
+        }
+    }
+
+    /// The file, with the environment and the command line on top.
+    pub(super) fn rollout(&self, shared: &Shared) -> Result<Rollout, String> {
+        let rollout = Rollout::parse(&self.bytes).map_err(|error| self.blame(&error))?;
+        let rollout = rollout.with_environment(|name| std::env::var(name).ok());
+        let rollout = shared.enable.iter().fold(rollout, |rollout, name| rollout.enable(name));
+        Ok(shared.disable.iter().fold(rollout, |rollout, name| rollout.disable(name)))
+    }
+
+    /// Saves an edit, as UTF-8. Call [`Self::rollout`] first: it reports a file that is not valid.
+    pub(super) fn edit(
+        &mut self,
+        edit: impl FnOnce(&str) -> Result<String, FlagError>,
+    ) -> Result<(), String> {
+        let (text, _) = crate::text::decode(&self.bytes).map_err(|error| error.to_string())?;
+        let edited = edit(&text).map_err(|error| self.blame(&error))?;
+        let written = if self.exists {
+            fs::canonicalize(&self.path)
+                .and_then(|real| write_whole(&real, edited.as_bytes(), Some(&real)))
+        } else {
+            fs::write(&self.path, &edited)
+        };
+        written.map_err(|error| format!("cannot write {}: {error}", self.path.display()))?;
+        (self.bytes, self.exists) = (edited.into_bytes(), true);
+        Ok(())
+    }
+
+    fn blame(&self, error: &FlagError) -> String {
+        format!("{}: {error}", self.path.display())
+    }
+}

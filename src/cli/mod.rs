@@ -1,0 +1,96 @@
+//! The command line: arguments, progress and reports.
+//!
+//! Results go to standard output; everything else goes to standard error.
+
+mod args;
+mod flags;
+mod json;
+mod printer;
+mod rollback;
+mod rollout;
+mod states;
+mod terminal;
+mod text;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use tracing_subscriber::filter::LevelFilter;
+
+use args::{Cli, Command, SchemaName};
+use terminal::{Output, complain};
+
+/// How the program ends. An error is a message, and always exit code 1.
+type Ending = Result<Exit, String>;
+
+#[derive(Clone, Copy)]
+enum Exit {
+    Success = 0,
+    Failure = 1,
+    /// Only under `--detailed-exitcode`.
+    Due = 2,
+}
+
+/// Runs the `upstate` program. This is not part of the library's interface.
+pub fn main() -> ExitCode {
+    // A panic's own message may quote a secret.
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        complain("error", &format!("a bug in upstate at {place}; please report it"));
+    }));
+    let exit = match Cli::try_parse_from(args::with_double_dashes(std::env::args_os())) {
+        Ok(cli) => run(&cli).unwrap_or_else(|message| {
+            complain("error", &message);
+            Exit::Failure
+        }),
+        Err(usage) => {
+            usage.print().ok();
+            // clap's own code for this is 2, which here means that an upgrade is due.
+            if usage.use_stderr() { Exit::Failure } else { Exit::Success }
+        }
+    };
+    ExitCode::from(exit as u8)
+}
+
+fn run(cli: &Cli) -> Ending {
+    let shared = &cli.shared;
+    if shared.no_color {
+        anstream::ColorChoice::Never.write_global();
+    }
+    start_logging()?;
+    match &cli.command {
+        Command::Audit(args) => states::audit(args, shared),
+        Command::Plan(args) => states::plan(args, shared),
+        Command::Apply(args) => states::apply(args, shared),
+        Command::Rollback(args) => rollback::run(args, shared),
+        Command::Rollout(command) => rollout::run(command, shared),
+        Command::Schema { name } => {
+            let settings = schemars::generate::SchemaSettings::default();
+            let written = settings.clone().for_serialize().into_generator();
+            let schema = match name {
+                SchemaName::Flags => settings
+                    .into_generator()
+                    .into_root_schema_for::<crate::rollout::file::FlagFile>(),
+                SchemaName::Report => written.into_root_schema_for::<json::Report>(),
+                SchemaName::Rollback => written.into_root_schema_for::<rollback::Report>(),
+                SchemaName::Rollout => written.into_root_schema_for::<rollout::Report>(),
+            };
+            json::print(&schema).map(|()| Exit::Success)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), "upstate", &mut script);
+            let mut output = Output::stdout();
+            output.write(&String::from_utf8_lossy(&script));
+            output.finish().map(|()| Exit::Success)
+        }
+    }
+}
+
+fn start_logging() -> Result<(), String> {
+    let level = std::env::var("UPSTATE_LOG").ok().filter(|level| !level.is_empty());
+    let level = level.map_or(Ok(LevelFilter::WARN), |level| level.parse());
+    let level = level.map_err(|_| "UPSTATE_LOG must be off, error, warn, info, debug or trace")?;
+    tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).init();
+    Ok(())
+}

@@ -1,0 +1,161 @@
+//! `audit`, `plan` and `apply`.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::Ending;
+use super::args::{ApplyArgs, OutputFormat, PlanArgs, Planning, Shared, StateArgs};
+use super::flags::FlagSource;
+use super::printer::Printer;
+use super::terminal::{Output, complain, confirm, count, harmless};
+use super::text::Detail;
+use crate::fleet::{Approvals, Fleet, Journal, StateReport, Writer, data_dir, discover};
+use crate::plan::{Depth, Options, Status};
+use crate::rollout::{Rollout, terraform_name};
+use crate::store::Local;
+use crate::upgraders::Recorded;
+
+pub(super) fn audit(args: &StateArgs, shared: &Shared) -> Ending {
+    let fleet = open(args, shared, None)?;
+    let mut printer = Printer::new(Output::stdout(), shared.format, Detail::Inventory);
+    printer.run(&fleet, |job| fleet.plan(job, Depth::Audit));
+    printer.suggest("audit", "To see the changes", "plan");
+    printer.finish(None, args.detailed_exitcode)
+}
+
+pub(super) fn plan(args: &PlanArgs, shared: &Shared) -> Ending {
+    let fleet = open(&args.states, shared, None)?;
+    let mut printer = Printer::new(Output::stdout(), shared.format, Detail::Findings);
+    printer.run(&fleet, |job| fleet.plan(job, depth(args)));
+    printer.suggest("plan", "To upgrade", "apply");
+    printer.finish(None, args.states.detailed_exitcode)
+}
+
+pub(super) fn apply(args: &ApplyArgs, shared: &Shared) -> Ending {
+    let (states, depth) = (&args.plan.states, depth(&args.plan));
+    let is_filter = states.targets.iter().any(|target| target == Path::new("-"));
+    if is_filter && (states.targets.len() > 1 || args.out.is_some()) {
+        return Err(
+            "`apply -` prints the state, so it takes no other target and no --out".to_owned()
+        );
+    }
+    let fleet = open(states, shared, args.out.as_deref())?;
+    if is_filter {
+        return filter(&fleet, depth, shared, states.detailed_exitcode);
+    }
+
+    let mut approvals = None;
+    if let Some(out) = &args.out {
+        fleet.check_out(out)?;
+    } else if !args.auto_approve {
+        let shown = approvals.insert(Approvals::default());
+        let is_text = shared.format == OutputFormat::Text;
+        let output = if is_text { Output::stdout() } else { Output::stderr() };
+        let mut preview = Printer::new(output, OutputFormat::Text, Detail::Findings);
+        preview.run(&fleet, |job| shown.plan(&fleet, job, depth));
+        let pending = preview.with(Status::Pending);
+        let exit = preview.finish(None, states.detailed_exitcode)?;
+        if pending > 0 {
+            confirm(&format!("Upgrade {}?", count(pending, "state")))?;
+        } else if is_text {
+            return Ok(exit);
+        }
+    }
+
+    let journal = Journal::new();
+    let writer = Writer { fleet: &fleet, journal: &journal, locking: shared.locking(), depth };
+    let detail = if approvals.is_some() { Detail::Outcome } else { Detail::Findings };
+    let mut printer = Printer::new(Output::stdout(), shared.format, detail);
+    printer.run(&fleet, |job| match &args.out {
+        Some(out) => writer.copy(job, out),
+        None => writer.in_place(job, approvals.as_ref()),
+    });
+    if let Some(out) = &args.out {
+        printer.advice += &format!("The copies are in {}.\n", harmless(&out.to_string_lossy()));
+    }
+    printer.finish(journal.id(), states.detailed_exitcode)
+}
+
+/// `apply -`: the state goes to standard output, unless it failed or is blocked.
+fn filter(fleet: &Fleet<'_>, depth: Depth, shared: &Shared, detailed_exitcode: bool) -> Ending {
+    let result = OnceLock::new();
+    let mut printer = Printer::new(Output::stderr(), shared.format, Detail::Findings);
+    printer.run(fleet, |job| {
+        let old = fleet.read(job)?;
+        let mut plan = fleet.plan_bytes(job, &old, depth)?;
+        if plan.status != Status::Blocked {
+            result.get_or_init(|| plan.new_bytes.take().unwrap_or_else(|| old.into_owned()));
+        }
+        Ok(StateReport::new(job, plan).applied())
+    });
+    let mut stdout = std::io::stdout().lock();
+    let written =
+        stdout.write_all(result.get().map_or(&[], Vec::as_slice)).and_then(|()| stdout.flush());
+    written.map_err(|error| format!("cannot print the state: {error}"))?;
+    printer.finish(None, detailed_exitcode)
+}
+
+fn depth(args: &PlanArgs) -> Depth {
+    if args.diff { Depth::Diff } else { Depth::Upgrade }
+}
+
+fn open(args: &StateArgs, shared: &Shared, out: Option<&Path>) -> Result<Fleet<'static>, String> {
+    let rollout = FlagSource::find(shared, false)?.rollout(shared)?;
+    fleet(&args.targets, &args.planning, shared, rollout, out)
+}
+
+/// Resolves the options and finds the states. The folder `out` is not searched.
+pub(super) fn fleet(
+    targets: &[PathBuf],
+    planning: &Planning,
+    shared: &Shared,
+    rollout: Rollout,
+    out: Option<&Path>,
+) -> Result<Fleet<'static>, String> {
+    let mut options = Options::new().rollout(rollout).upgrade_pulumi(planning.upgrade_pulumi);
+    for (name, release) in &planning.provider {
+        let same = |other: &str| terraform_name(other) == terraform_name(name);
+        if planning.provider.iter().any(|(other, its)| same(other) && its != release) {
+            return Err(format!("--provider gives {name} two releases; keep one"));
+        }
+        if Recorded::named(&terraform_name(name)).is_none() {
+            complain(
+                "warning",
+                &format!("upstate has no catalogue of {name}, so --provider does nothing for it"),
+            );
+        }
+        options = options.provider(name, release.clone());
+    }
+    for (name, source) in &planning.provider_source {
+        options = options.provider_source(name, source.clone());
+    }
+    if let Some(version) = &planning.terraform_version {
+        options = options.terraform_version(version.clone());
+    }
+    if planning.upgrade_pulumi
+        && let Some(passphrase) = passphrase()?
+    {
+        options = options.pulumi_passphrase(passphrase);
+    }
+    let skip: Vec<PathBuf> =
+        data_dir().map(|it| it.join("runs")).into_iter().chain(out.map(Path::to_owned)).collect();
+    let jobs = discover(&Local, targets, &skip);
+    if jobs.is_empty() {
+        complain("warning", "found no *.tfstate, no Pulumi export and no .pulumi/stacks");
+    }
+    Ok(Fleet { options, store: &Local, jobs, threads: shared.threads() })
+}
+
+/// From where Pulumi takes it.
+fn passphrase() -> Result<Option<String>, String> {
+    let phrase = std::env::var("PULUMI_CONFIG_PASSPHRASE").ok();
+    match std::env::var_os("PULUMI_CONFIG_PASSPHRASE_FILE").filter(|path| !path.is_empty()) {
+        Some(path) if phrase.as_ref().is_none_or(String::is_empty) => {
+            let unreadable = |error| format!("cannot read PULUMI_CONFIG_PASSPHRASE_FILE: {error}");
+            Ok(Some(fs::read_to_string(path).map_err(unreadable)?.trim().to_owned()))
+        }
+        _ => Ok(phrase),
+    }
+}

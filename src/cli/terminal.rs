@@ -1,0 +1,93 @@
+//! The terminal: output that survives a closed pipe, questions, and text made harmless.
+
+use std::io::{self, BufWriter, Write};
+
+use anstyle::{AnsiColor, Style};
+
+/// A stream of results. A failed write is remembered, so that it cannot interrupt an apply.
+pub(super) struct Output {
+    stream: Box<dyn Write>,
+    error: Option<io::Error>,
+}
+
+impl Output {
+    pub(super) fn stdout() -> Self {
+        Self { stream: Box::new(BufWriter::new(anstream::stdout())), error: None }
+    }
+
+    pub(super) fn stderr() -> Self {
+        Self { stream: Box::new(anstream::stderr()), error: None }
+    }
+
+    pub(super) fn write(&mut self, text: &str) {
+        if self.error.is_none() {
+            self.error = self.stream.write_all(text.as_bytes()).err();
+        }
+    }
+
+    pub(super) fn flush(&mut self) {
+        self.error = self.error.take().or_else(|| self.stream.flush().err());
+    }
+
+    /// A reader that has had enough, such as `head`, is no error.
+    pub(super) fn finish(mut self) -> Result<(), String> {
+        self.flush();
+        let error = self.error.filter(|error| error.kind() != io::ErrorKind::BrokenPipe);
+        error.map_or(Ok(()), |error| Err(format!("cannot print the results: {error}")))
+    }
+}
+
+pub(super) fn complain(label: &str, message: &str) {
+    let colour = if label == "error" { AnsiColor::Red } else { AnsiColor::Yellow };
+    Output::stderr().write(&format!("{}: {}\n", paint(colour, label), harmless(message)));
+}
+
+/// Asks, and goes on only after "yes".
+pub(super) fn confirm(question: &str) -> Result<(), String> {
+    Output::stderr().write(&format!("{question} Only \"yes\" goes on: "));
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer).ok();
+    if !io::IsTerminal::is_terminal(&io::stdin()) {
+        Output::stderr().write("\n");
+    }
+    if answer.trim().eq_ignore_ascii_case("yes") {
+        return Ok(());
+    }
+    Err("not approved, so nothing was written; answer yes, or pass --auto-approve".to_owned())
+}
+
+pub(super) fn paint(colour: AnsiColor, text: &str) -> String {
+    let style = Style::new().fg_color(Some(colour.into()));
+    format!("{style}{text}{style:#}")
+}
+
+/// Whether a terminal would obey the character, or reorder text by it, rather than show it.
+pub(super) fn is_command(letter: char) -> bool {
+    letter.is_control() || matches!(letter, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Text from a state or a file name, with such characters spelt out.
+pub(super) fn harmless(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for letter in text.chars() {
+        if is_command(letter) {
+            safe.extend(letter.escape_default());
+        } else {
+            safe.push(letter);
+        }
+    }
+    safe
+}
+
+/// "1 state", "2 states".
+pub(super) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The word that JSON uses for a status or a kind, so that text and JSON agree.
+pub(super) fn word(value: impl serde::Serialize) -> String {
+    serde_json::to_value(value)
+        .ok()
+        .and_then(|it| it.as_str().map(str::to_owned))
+        .unwrap_or_default()
+}

@@ -1,0 +1,251 @@
+//! Reading and writing a resource's attributes by path, with secrecy carried along.
+
+use std::cell::Cell;
+use std::fmt;
+
+use serde_json::Value;
+
+use super::{Entropy, Kind, Members, Node, StepError};
+
+/// A resource's attributes in Terraform's shape, whatever file they came from.
+///
+/// A path is attribute names and list indexes joined by dots: `"disk.0.size"`.
+///
+/// A value that is moved or copied stays secret if it was. Once a step has read a secret,
+/// everything that it goes on to [`set`](Self::set) is secret too, so set constants first.
+#[derive(Clone)]
+pub struct Attributes {
+    pub(crate) root: Node,
+    pub(crate) entropy: Entropy,
+    /// These were expanded from `attributes_flat` just now.
+    pub(crate) was_flat: bool,
+    /// What paths are relative to, inside [`Self::for_each`]. Empty, or ending in a dot.
+    pub(super) scope: String,
+    read_a_secret: Cell<bool>,
+}
+
+impl Attributes {
+    /// Takes the `attributes` of a Terraform instance: an object, or null for no state.
+    pub fn from_json(json: Value) -> Self {
+        Self::from_node(json.into())
+    }
+
+    pub(crate) fn from_node(root: Node) -> Self {
+        Self {
+            root,
+            entropy: Entropy::default(),
+            was_flat: false,
+            scope: String::new(),
+            read_a_secret: Cell::new(false),
+        }
+    }
+
+    /// Draws [`random_bytes`](Self::random_bytes) from `seed` and not from the system.
+    #[must_use]
+    pub fn with_seed(mut self, seed: [u8; 32]) -> Self {
+        self.entropy = Entropy::seeded(seed);
+        self
+    }
+
+    /// All the attributes, secrets included.
+    ///
+    /// # Errors
+    /// If one of them is sealed.
+    pub fn to_json(&self) -> Result<Value, StepError> {
+        self.read(&self.root, false, || "*".to_owned())
+    }
+
+    /// Random bytes, for a salt or an id.
+    ///
+    /// # Errors
+    /// If there is neither a seed nor a system generator.
+    pub fn random_bytes<const N: usize>(&mut self) -> Result<[u8; N], StepError> {
+        self.entropy.bytes()
+    }
+
+    /// Whether the attribute is there, even as null.
+    ///
+    /// # Errors
+    /// Here and in every method that takes a path: if the path leads through a sealed value.
+    pub fn contains(&self, path: &str) -> Result<bool, StepError> {
+        Ok(self.find(path)?.is_some())
+    }
+
+    /// Whether the attribute is absent or null. This does not count as reading a secret.
+    ///
+    /// # Errors
+    /// If it is sealed, since a sealed value may be null.
+    pub fn is_null(&self, path: &str) -> Result<bool, StepError> {
+        match self.find(path)? {
+            Some((Node { kind: Kind::Opaque(opaque), .. }, _)) if opaque.sealed => {
+                Err(StepError::opaque(self.full(path), true))
+            }
+            found => Ok(found.is_none_or(|(node, _)| node.is_null())),
+        }
+    }
+
+    /// Whether the attribute, or anything in it, is secret.
+    pub fn is_secret(&self, path: &str) -> bool {
+        self.find(path).map_or(true, |found| {
+            found.is_some_and(|(node, inherited)| inherited || node.holds_secret())
+        })
+    }
+
+    /// Marks an attribute as secret, if it is there.
+    ///
+    /// # Errors
+    /// If the path leads through a sealed value.
+    pub fn mark_secret(&mut self, path: &str) -> Result<(), StepError> {
+        if let Some(node) = self.find_mut(path)? {
+            node.secret = true;
+        }
+        Ok(())
+    }
+
+    /// The attribute's value, unless it is absent or null.
+    ///
+    /// # Errors
+    /// If it is sealed.
+    pub fn get(&self, path: &str) -> Result<Option<Value>, StepError> {
+        match self.find(path)? {
+            Some((node, inherited)) if !node.is_null() => {
+                self.read(node, inherited, || self.full(path)).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Like [`get`](Self::get), for a string.
+    ///
+    /// # Errors
+    /// If it is sealed or of another type.
+    pub fn get_str(&self, path: &str) -> Result<Option<String>, StepError> {
+        self.get_as(path, "a string", |value| value.as_str().map(str::to_owned))
+    }
+
+    /// Like [`get`](Self::get), for a boolean. As in Terraform, `"true"` counts as one.
+    ///
+    /// # Errors
+    /// If it is sealed or of another type.
+    pub fn get_bool(&self, path: &str) -> Result<Option<bool>, StepError> {
+        self.get_as(path, "a boolean", |v| v.as_bool().or_else(|| v.as_str()?.parse().ok()))
+    }
+
+    /// Like [`get`](Self::get), for a whole number. As in Terraform, `"2"` counts as one.
+    ///
+    /// # Errors
+    /// If it is sealed, of another type, or out of range.
+    pub fn get_i64(&self, path: &str) -> Result<Option<i64>, StepError> {
+        self.get_as(path, "a whole number", |v| v.as_i64().or_else(|| v.as_str()?.parse().ok()))
+    }
+
+    /// Reads a string and removes the attribute.
+    ///
+    /// # Errors
+    /// If it is sealed or of another type.
+    pub fn take_str(&mut self, path: &str) -> Result<Option<String>, StepError> {
+        let value = self.get_str(path)?;
+        self.remove(path)?;
+        Ok(value)
+    }
+
+    /// Sets an attribute. One that was secret stays so.
+    ///
+    /// # Errors
+    /// If the block that should hold it is not there.
+    pub fn set(&mut self, path: &str, value: impl Into<Value>) -> Result<(), StepError> {
+        let secret = self.read_a_secret.get();
+        self.put(path, Node::from(value.into()).secret_if(secret))
+    }
+
+    /// Removes an attribute, if it is there.
+    ///
+    /// # Errors
+    /// If the path names an item of a list.
+    pub fn remove(&mut self, path: &str) -> Result<(), StepError> {
+        if self.contains(path)? {
+            let (members, name) = self.holder(path)?;
+            members.shift_remove(name);
+        }
+        Ok(())
+    }
+
+    /// Forgets what the previous step read.
+    pub(super) fn begin_step(&mut self) {
+        self.read_a_secret.set(false);
+    }
+
+    pub(super) fn full(&self, path: &str) -> String {
+        format!("{}{path}", self.scope)
+    }
+
+    /// The value at `path`, and whether a value around it is secret.
+    pub(super) fn find(&self, path: &str) -> Result<Option<(&Node, bool)>, StepError> {
+        let (mut node, mut inherited) = (&self.root, false);
+        for key in self.scope.split_terminator('.').chain(path.split('.')) {
+            if let Kind::Opaque(opaque) = &node.kind {
+                return Err(StepError::opaque(self.full(path), opaque.sealed));
+            }
+            inherited |= node.secret;
+            let Some(child) = node.child(key) else { return Ok(None) };
+            node = child;
+        }
+        Ok(Some((node, inherited)))
+    }
+
+    pub(super) fn find_mut(&mut self, path: &str) -> Result<Option<&mut Node>, StepError> {
+        self.find(path)?;
+        Ok(self.full(path).split('.').try_fold(&mut self.root, Node::child_mut))
+    }
+
+    /// Stores `node` at `path`, as a secret if it replaces one.
+    pub(super) fn put(&mut self, path: &str, node: Node) -> Result<(), StepError> {
+        if let Some(slot) = self.find_mut(path)? {
+            *slot = node.secret_if(slot.secret);
+        } else {
+            let (members, name) = self.holder(path)?;
+            members.insert(name.to_owned(), node);
+        }
+        Ok(())
+    }
+
+    /// The object that holds the last name of `path`, and that name.
+    fn holder<'p>(&mut self, path: &'p str) -> Result<(&mut Members, &'p str), StepError> {
+        let full = self.full(path);
+        let name = path.rsplit('.').next().unwrap_or(path);
+        let mut parents = full[..full.len() - name.len()].split_terminator('.');
+        match parents.try_fold(&mut self.root, Node::child_mut) {
+            Some(Node { kind: Kind::Object(members), .. }) => Ok((members, name)),
+            _ => Err(StepError::unexpected(full, "inside a block")),
+        }
+    }
+
+    fn read(
+        &self,
+        node: &Node,
+        inherited: bool,
+        path: impl FnOnce() -> String,
+    ) -> Result<Value, StepError> {
+        if inherited || node.holds_secret() {
+            self.read_a_secret.set(true);
+        }
+        node.to_json().map_err(|opaque| StepError::opaque(path(), opaque.sealed))
+    }
+
+    fn get_as<T>(
+        &self,
+        path: &str,
+        expected: &'static str,
+        convert: impl FnOnce(&Value) -> Option<T>,
+    ) -> Result<Option<T>, StepError> {
+        let wrong = || StepError::unexpected(self.full(path), expected);
+        self.get(path)?.map(|value| convert(&value).ok_or_else(wrong)).transpose()
+    }
+}
+
+/// Shows names only: any value may be a secret.
+impl fmt::Debug for Attributes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.root.members().into_iter().flat_map(Members::keys)).finish()
+    }
+}

@@ -1,0 +1,238 @@
+//! The edits that most steps consist of. Each does nothing where its source is absent.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Attributes, Kind, Members, Node, StepError};
+
+/// A type that [`Attributes::retype`] converts to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Scalar {
+    /// Text.
+    String,
+    /// A number of any length.
+    Number,
+    /// True or false.
+    Bool,
+}
+
+/// Converts as Terraform does, or says what was expected. Null stays null.
+pub(crate) fn convert(value: &Value, to: Scalar) -> Result<Value, &'static str> {
+    match (to, value) {
+        (_, Value::Null)
+        | (Scalar::String, Value::String(_))
+        | (Scalar::Number, Value::Number(_))
+        | (Scalar::Bool, Value::Bool(_)) => Ok(value.clone()),
+        (Scalar::String, Value::Number(_) | Value::Bool(_)) => Ok(value.to_string().into()),
+        (Scalar::String, _) => Err("a string, a number or a boolean"),
+        (Scalar::Number, _) => {
+            value.as_str().and_then(|text| text.parse().ok()).map(Value::Number).ok_or("a number")
+        }
+        (Scalar::Bool, _) => match value.as_str() {
+            Some("true" | "1") => Ok(true.into()),
+            Some("false" | "0") => Ok(false.into()),
+            _ => Err("a boolean"),
+        },
+    }
+}
+
+impl Attributes {
+    /// Moves an attribute. A sealed one moves too.
+    ///
+    /// # Errors
+    /// If `to` holds a different value, or its block is not there.
+    pub fn rename(&mut self, from: &str, to: &str) -> Result<(), StepError> {
+        let Some(node) = self.detached(from)? else { return Ok(()) };
+        if from == to {
+            return Ok(());
+        }
+        match self.find(to)? {
+            Some((held, _)) if !held.is_null() && node.is_null() => return self.remove(from),
+            Some((held, _)) if !held.is_null() && held.kind != node.kind => {
+                return Err(StepError::Occupied { path: self.full(to) });
+            }
+            _ => {}
+        }
+        self.put(to, node)?;
+        self.remove(from)
+    }
+
+    /// Copies an attribute over another. A sealed one is copied too.
+    ///
+    /// # Errors
+    /// If the block that should hold `to` is not there.
+    pub fn copy(&mut self, from: &str, to: &str) -> Result<(), StepError> {
+        self.detached(from)?.map_or(Ok(()), |node| self.put(to, node))
+    }
+
+    /// Sets an attribute that is absent or null.
+    ///
+    /// # Errors
+    /// If it is sealed, or its block is not there.
+    pub fn set_default(&mut self, path: &str, value: impl Into<Value>) -> Result<(), StepError> {
+        if self.is_null(path)? { self.set(path, value) } else { Ok(()) }
+    }
+
+    /// Converts between strings, numbers and booleans. Numbers keep their digits.
+    ///
+    /// # Errors
+    /// If the value is sealed, or has no form in that type.
+    pub fn retype(&mut self, path: &str, to: Scalar) -> Result<(), StepError> {
+        let full = self.full(path);
+        let Some(node) = self.find_mut(path)? else { return Ok(()) };
+        let value = node.to_json().map_err(|o| StepError::opaque(full.clone(), o.sealed))?;
+        let converted =
+            convert(&value, to).map_err(|wanted| StepError::unexpected(full, wanted))?;
+        node.kind = Kind::Scalar(converted);
+        Ok(())
+    }
+
+    /// Moves the attributes `names`, which are siblings of `block`, into it as its only item.
+    ///
+    /// # Errors
+    /// If the block has several items, or holds a different value under one of the names.
+    pub fn wrap_block(&mut self, block: &str, names: &[&str]) -> Result<(), StepError> {
+        for name in names {
+            let from = sibling(block, name);
+            if self.contains(&from)? {
+                self.ensure_block(block)?;
+                self.rename(&from, &format!("{block}.0.{name}"))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves the attributes of a block's only item up beside it, and removes the block.
+    ///
+    /// # Errors
+    /// If the block has several items, or a sibling holds a different value.
+    pub fn unwrap_block(&mut self, block: &str) -> Result<(), StepError> {
+        let item = format!("{block}.0");
+        if self.has_item(block)? {
+            for name in self.keys(&item)? {
+                self.rename(&format!("{item}.{name}"), &sibling(block, &name))?;
+            }
+        }
+        self.remove(block)
+    }
+
+    /// Gives a block one empty item, unless it has an item.
+    ///
+    /// # Errors
+    /// If it has several, or is no list.
+    pub fn ensure_block(&mut self, block: &str) -> Result<(), StepError> {
+        if self.has_item(block)? {
+            return Ok(());
+        }
+        self.put(block, Kind::List(vec![Kind::Object(Members::new()).into()]).into())
+    }
+
+    /// Turns a value into a list of that one value, and null into an empty list.
+    ///
+    /// # Errors
+    /// If the path leads through a sealed value.
+    pub fn wrap_list(&mut self, path: &str) -> Result<(), StepError> {
+        if let Some(node) = self.find_mut(path)? {
+            let item = std::mem::replace(node, Node::null());
+            let secret = item.secret;
+            let items = if item.is_null() { Vec::new() } else { vec![item] };
+            *node = Node::from(Kind::List(items)).secret_if(secret);
+        }
+        Ok(())
+    }
+
+    /// Turns a list into its only item, or into null if it is empty.
+    ///
+    /// # Errors
+    /// If it has several items, or is no list.
+    pub fn unwrap_list(&mut self, path: &str) -> Result<(), StepError> {
+        if !self.contains(path)? {
+            return Ok(());
+        }
+        self.has_item(path)?;
+        let item = self.detached(&format!("{path}.0"))?;
+        self.put(path, item.unwrap_or_else(Node::null))
+    }
+
+    /// Runs `edit` on each item of a list of blocks, with paths relative to the item.
+    ///
+    /// # Errors
+    /// What `edit` returns; or if the attribute is sealed or no list.
+    pub fn for_each(
+        &mut self,
+        path: &str,
+        mut edit: impl FnMut(&mut Self) -> Result<(), StepError>,
+    ) -> Result<(), StepError> {
+        for index in 0..self.items(path)?.len() {
+            let item = format!("{path}.{index}");
+            if !self.is_null(&item)? {
+                let scope = self.full(&item) + ".";
+                let outer = std::mem::replace(&mut self.scope, scope);
+                let result = edit(self);
+                self.scope = outer;
+                result?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes the entries of a map whose key fails `keep`. Keys may hold dots.
+    ///
+    /// # Errors
+    /// If the attribute is sealed or no map.
+    pub fn retain_keys(
+        &mut self,
+        path: &str,
+        mut keep: impl FnMut(&str) -> bool,
+    ) -> Result<(), StepError> {
+        self.keys(path)?;
+        if let Some(Node { kind: Kind::Object(members), .. }) = self.find_mut(path)? {
+            members.retain(|key, _| keep(key));
+        }
+        Ok(())
+    }
+
+    /// A copy of the value at `path` that is secret on its own if it was secret in place.
+    fn detached(&self, path: &str) -> Result<Option<Node>, StepError> {
+        Ok(self.find(path)?.map(|(node, inherited)| node.clone().secret_if(inherited)))
+    }
+
+    /// What is at `path`, unless that is absent or null.
+    fn readable(&self, path: &str) -> Result<Option<&Kind>, StepError> {
+        match self.find(path)?.map(|(node, _)| &node.kind) {
+            Some(Kind::Opaque(opaque)) => Err(StepError::opaque(self.full(path), opaque.sealed)),
+            Some(Kind::Scalar(Value::Null)) => Ok(None),
+            kind => Ok(kind),
+        }
+    }
+
+    fn items(&self, path: &str) -> Result<&[Node], StepError> {
+        match self.readable(path)? {
+            None => Ok(&[]),
+            Some(Kind::List(items)) => Ok(items),
+            Some(_) => Err(StepError::unexpected(self.full(path), "a list")),
+        }
+    }
+
+    fn keys(&self, path: &str) -> Result<Vec<String>, StepError> {
+        match self.readable(path)? {
+            None => Ok(Vec::new()),
+            Some(Kind::Object(members)) => Ok(members.keys().cloned().collect()),
+            Some(_) => Err(StepError::unexpected(self.full(path), "a map or a block")),
+        }
+    }
+
+    fn has_item(&self, path: &str) -> Result<bool, StepError> {
+        match self.items(path)? {
+            [] => Ok(false),
+            [item] => Ok(!item.is_null()),
+            _ => Err(StepError::unexpected(self.full(path), "a list of at most one item")),
+        }
+    }
+}
+
+fn sibling(path: &str, name: &str) -> String {
+    path.rsplit_once('.').map_or_else(|| name.to_owned(), |(parent, _)| format!("{parent}.{name}"))
+}

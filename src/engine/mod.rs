@@ -1,0 +1,29 @@
+//! The engine: chains of steps, and the rules for running them.
+//!
+//! It does no I/O and knows no file format. [`crate::state`] turns files into [`Attributes`].
+
+mod attributes;
+pub(crate) mod catalogue;
+mod chain;
+mod edits;
+mod entropy;
+mod error;
+mod node;
+mod registry;
+mod shape;
+pub(crate) mod target;
+mod upgrade;
+
+pub use attributes::Attributes;
+pub use chain::ChainBuilder;
+pub use edits::Scalar;
+pub use error::{RegistryError, StepError, UpgradeError};
+pub use registry::{ProviderBuilder, Registry, RegistryBuilder};
+pub use shape::{Property, Shape};
+pub use upgrade::{Outcome, Request, Stored};
+
+pub(crate) use edits::convert;
+pub(crate) use entropy::Entropy;
+pub(crate) use node::{Kind, Members, Node};
+pub(crate) use shape::{Field, Fields, Layout, camel_case, snake_case};
+pub(crate) use upgrade::StepSource;

@@ -1,0 +1,80 @@
+//! The report on one state.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::discover::location;
+use super::{Failure, Job};
+use crate::plan::{Change, Format, Held, Note, NoteKind, Plan, ProviderSummary, Status};
+
+/// What was found in one state, and done to it.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "State")]
+pub(crate) struct StateReport {
+    /// Its path, or "-" for standard input.
+    pub(crate) location: String,
+    /// Null if it could not be read.
+    pub(crate) format: Option<Format>,
+    /// The stored version of the file format.
+    pub(crate) format_version: Option<u64>,
+    /// The stored version of the tool that wrote it.
+    pub(crate) written_by: Option<String>,
+    pub(crate) status: Status,
+    pub(crate) changes: Vec<Change>,
+    pub(crate) notes: Vec<Note>,
+    /// What it stores, by provider.
+    pub(crate) providers: Vec<ProviderSummary>,
+    #[serde(skip)]
+    pub(crate) held: Vec<Held>,
+}
+
+impl StateReport {
+    pub(crate) fn new(job: &Job, plan: Plan) -> Self {
+        let Plan {
+            format,
+            format_version,
+            written_by,
+            status,
+            changes,
+            notes,
+            providers,
+            held,
+            ..
+        } = plan;
+        let (format, format_version) = (Some(format), Some(format_version));
+        let location = location(&job.path);
+        Self {
+            location,
+            format,
+            format_version,
+            written_by,
+            status,
+            changes,
+            notes,
+            providers,
+            held,
+        }
+    }
+
+    pub(super) fn failed(job: &Job, why: &Failure) -> Self {
+        Self {
+            location: location(&job.path),
+            format: None,
+            format_version: None,
+            written_by: None,
+            status: Status::Failed,
+            changes: Vec::new(),
+            notes: vec![Note { kind: NoteKind::Error, address: None, message: why.to_string() }],
+            providers: Vec::new(),
+            held: Vec::new(),
+        }
+    }
+
+    /// The report once the plan has been written.
+    pub(crate) fn applied(mut self) -> Self {
+        if self.status == Status::Pending {
+            self.status = Status::Upgraded;
+        }
+        self
+    }
+}

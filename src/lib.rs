@@ -1,0 +1,60 @@
+//! A schema upgrade engine for Terraform, OpenTofu and Pulumi state.
+//!
+//! | to | use |
+//! | --- | --- |
+//! | declare upgraders | [`Registry`], [`ChainBuilder`], [`Attributes`] |
+//! | upgrade one resource | [`Registry::upgrade`] |
+//! | stage the rule that a missing version means 0 | [`Rollout`] |
+//! | upgrade a whole state | [`plan()`] |
+//! | prove upgraders against a real provider | [`cross_test`] |
+//!
+//! With `default-features = false` this is all there is: no async runtime, network or file access.
+//!
+//! # Example
+//! ```
+#![doc = include_str!("../examples/bridge_author.rs")]
+//! ```
+
+#![forbid(unsafe_code)]
+
+// Each module imports only from those above it.
+mod text;
+
+mod engine;
+
+#[path = "../upgraders/mod.rs"]
+mod upgraders;
+
+mod rollout;
+
+mod state;
+
+mod plan;
+
+pub mod cross_test;
+mod link;
+
+#[cfg(feature = "cli")]
+mod store;
+
+#[cfg(feature = "cli")]
+mod workdir;
+
+#[cfg(feature = "cli")]
+mod fleet;
+
+#[cfg(feature = "cli")]
+mod cli;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use cli::main as run_cli;
+pub use engine::target::Release;
+pub use engine::{
+    Attributes, ChainBuilder, Outcome, Property, ProviderBuilder, Registry, RegistryBuilder,
+    RegistryError, Request, Scalar, Shape, StepError, Stored, UpgradeError,
+};
+pub use plan::{Change, ChangeKind, Format, Note, NoteKind, Options, Plan, Status, plan};
+pub use rollout::{Decision, FlagError, Reason, Rollout};
+pub use state::StateError;
+pub use state::terraform::address::{Source, SourceError};

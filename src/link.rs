@@ -1,0 +1,152 @@
+//! The engine behind a versioned JSON interface, for a bridge that is not written in Rust.
+//!
+//! `docs/bridge.md` describes the messages. This module needs no catalogue: the caller passes the
+//! target version and the Pulumi names.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::engine::{Fields, Outcome, Registry, Request, StepSource};
+use crate::rollout::{Reason, Rollout, terraform_name};
+use crate::state::pulumi::DELTA;
+use crate::state::pulumi::meta::{self, Meta};
+use crate::state::pulumi::outputs::{Fault, Outputs};
+use crate::state::pulumi::secrets::Vault;
+
+const INTERFACE: u32 = 1;
+
+#[derive(Deserialize)]
+struct Call {
+    interface: u32,
+    start: Option<Start>,
+    upgrade: Option<Upgrade>,
+}
+
+#[derive(Deserialize)]
+struct Start {
+    provider: String,
+    release: Option<String>,
+    /// The flag file's bytes in base64; absent for the compiled default.
+    flags: Option<String>,
+    enable: Option<String>,
+    disable: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Upgrade {
+    provider: String,
+    resource_type: String,
+    target: u64,
+    framework: bool,
+    zero_default: bool,
+    /// 32 random bytes in base64.
+    seed: String,
+    /// How Pulumi holds the attributes at the target version.
+    fields: Fields,
+    outputs: Map<String, Value>,
+}
+
+impl Registry {
+    /// Answers one call of the JSON interface that `docs/bridge.md` describes.
+    ///
+    /// Every failure is an answer too: `{"interface": 1, "error": "..."}`.
+    pub fn answer(&self, call: &[u8]) -> Vec<u8> {
+        let mut answer = self.dispatch(call).unwrap_or_else(|error| json!({"error": error}));
+        answer["interface"] = INTERFACE.into();
+        answer.to_string().into_bytes()
+    }
+
+    fn dispatch(&self, call: &[u8]) -> Result<Value, String> {
+        // serde's message may quote a secret, so only its place is passed on.
+        let call: Call = serde_json::from_slice(call).map_err(|error| {
+            format!(
+                "not a call of interface {INTERFACE}: see line {}, column {}",
+                error.line(),
+                error.column()
+            )
+        })?;
+        match call {
+            Call { interface, .. } if interface != INTERFACE => Err(format!(
+                "this module speaks interface {INTERFACE}, not {interface}; build it again"
+            )),
+            Call { start: Some(start), upgrade: None, .. } => self.start(&start),
+            Call { start: None, upgrade: Some(upgrade), .. } => self.upgrade_outputs(&upgrade),
+            _ => Err("a call has either `start` or `upgrade`".to_owned()),
+        }
+    }
+
+    fn start(&self, call: &Start) -> Result<Value, String> {
+        let rollout = match &call.flags {
+            Some(flags) => {
+                let file = BASE64_STANDARD.decode(flags).map_err(|_| "`flags` is not base64")?;
+                Rollout::parse(file).map_err(|error| error.to_string())?
+            }
+            None => Rollout::default(),
+        };
+        let rollout = rollout.with_environment(|name| {
+            if name == "UPSTATE_ENABLE" { call.enable.clone() } else { call.disable.clone() }
+        });
+        let release = call.release.as_ref().and_then(|v| v.trim_start_matches('v').parse().ok());
+        let decision = rollout.decide(&call.provider, release.as_ref());
+        let types: Vec<&str> = self.resource_types(&terraform_name(&call.provider)).collect();
+        Ok(json!({
+            "zero_default": decision.on,
+            "by_stage": matches!(decision.reason, Reason::Stage(_)),
+            "reason": decision.to_string(),
+            "resource_types": types,
+        }))
+    }
+
+    fn upgrade_outputs(&self, call: &Upgrade) -> Result<Value, String> {
+        let Upgrade { resource_type, fields, .. } = call;
+        let provider = terraform_name(&call.provider);
+        let meta = Meta::read(call.outputs.get(meta::KEY))?;
+        let stored = meta.stored(!call.framework && !call.outputs.contains_key(DELTA));
+        let request = Request::new(&provider, resource_type, stored, call.target);
+        let request = request.zero_default(call.zero_default);
+        let (from, to) = match request.due().map_err(|error| error.to_string())? {
+            Outcome::Upgraded { from, to } => (from, to),
+            Outcome::HeldByFlag { .. } => return Ok(json!({"outcome": "held-by-flag"})),
+            Outcome::Current => return Ok(json!({"outcome": "current"})),
+        };
+        let chain = self.chain(&provider, resource_type);
+        let Some(chain) =
+            chain.filter(|_| self.missing_step(&provider, resource_type, from, to).is_none())
+        else {
+            return Ok(json!({"outcome": "needs-provider"}));
+        };
+
+        let mut old_fields = fields.clone();
+        chain.restore_removed(from, to, &mut old_fields);
+        let mut outputs = Outputs::read(&call.outputs, &old_fields, &Vault::Locked).map_err(
+            |fault| match fault {
+                Fault::Stale => format!("`{DELTA}` does not fit the outputs; remove it"),
+                Fault::Sealed => format!("`{DELTA}` is a sealed secret"),
+            },
+        )?;
+        outputs.assume_secrets();
+        let seed = BASE64_STANDARD.decode(&call.seed).ok().and_then(|seed| seed.try_into().ok());
+        let mut attributes =
+            outputs.attributes().with_seed(seed.ok_or("`seed` is not 32 bytes in base64")?);
+        self.upgrade(request, &mut attributes).map_err(|error| error.to_string())?;
+
+        let failed =
+            |error| format!("{resource_type}: the upgraded state does not fit the schema: {error}");
+        let mut rewritten = outputs.rewrite(&attributes, fields).map_err(failed)?;
+        rewritten.properties.insert(meta::KEY.to_owned(), meta.with_version(to));
+        if outputs.delta_holds_values {
+            // Outputs alone would lose those values. This delta lasts for one call only.
+            let Ok(raw) = attributes.to_json() else {
+                return Ok(json!({"outcome": "needs-provider"}));
+            };
+            rewritten.properties.insert(DELTA.to_owned(), json!({"replace": {"raw": raw}}));
+        }
+        Ok(json!({
+            "outcome": "upgraded",
+            "from": from,
+            "outputs": rewritten.properties,
+            "new_secrets": rewritten.new_secrets,
+        }))
+    }
+}

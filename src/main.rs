@@ -1,0 +1,5 @@
+//! The `upstate` program.
+
+fn main() -> std::process::ExitCode {
+    upstate::run_cli()
+}

@@ -1,0 +1,97 @@
+//! What the user decides about a plan.
+
+use std::collections::BTreeMap;
+
+use semver::Version;
+
+use crate::engine::Registry;
+use crate::engine::target::Release;
+use crate::rollout::{Rollout, terraform_name};
+use crate::state::pulumi::secrets::Passphrase;
+use crate::state::terraform::address::Source;
+
+/// The options of [`plan`](crate::plan()). One value serves any number of states and threads.
+#[derive(Debug)]
+pub struct Options<'r> {
+    pub(super) registry: &'r Registry,
+    pub(super) rollout: Rollout,
+    pub(super) releases: BTreeMap<String, Release>,
+    pub(super) sources: BTreeMap<String, Source>,
+    pub(super) terraform_version: Option<Version>,
+    pub(super) upgrade_pulumi: bool,
+    pub(super) passphrase: Option<Passphrase>,
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<'r> Options<'r> {
+    /// The built-in upgraders, the rollout as shipped, and no target release.
+    pub fn new() -> Self {
+        Self {
+            registry: Registry::built_in(),
+            rollout: Rollout::default(),
+            releases: BTreeMap::new(),
+            sources: BTreeMap::new(),
+            terraform_version: None,
+            upgrade_pulumi: false,
+            passphrase: None,
+        }
+    }
+
+    /// Takes steps from `registry` in place of the built-in one.
+    ///
+    /// For a provider that upstate has no catalogue of, [`Release::Latest`] is the end of each chain.
+    #[must_use]
+    pub fn registry(mut self, registry: &'r Registry) -> Self {
+        self.registry = registry;
+        self
+    }
+
+    /// Decides the flag by `rollout`.
+    #[must_use]
+    pub fn rollout(mut self, rollout: Rollout) -> Self {
+        self.rollout = rollout;
+        self
+    }
+
+    /// Sets the target for a provider. Without one, no schema version is raised.
+    ///
+    /// The number is the Terraform provider's, for a Pulumi state too.
+    #[must_use]
+    pub fn provider(mut self, name: &str, release: Release) -> Self {
+        self.releases.insert(terraform_name(name), release);
+        self
+    }
+
+    /// Says which provider the legacy address `provider.NAME` stands for.
+    #[must_use]
+    pub fn provider_source(mut self, name: &str, source: Source) -> Self {
+        self.sources.insert(terraform_name(name), source);
+        self
+    }
+
+    /// Raises a state's `terraform_version` to `version` if it is lower.
+    #[must_use]
+    pub fn terraform_version(mut self, version: Version) -> Self {
+        self.terraform_version = Some(version);
+        self
+    }
+
+    /// Runs the steps on Pulumi resources here. Unset, they are left to the bridge.
+    #[must_use]
+    pub fn upgrade_pulumi(mut self, upgrade: bool) -> Self {
+        self.upgrade_pulumi = upgrade;
+        self
+    }
+
+    /// Lets steps read the secrets of Pulumi stacks that use this passphrase.
+    #[must_use]
+    pub fn pulumi_passphrase(mut self, passphrase: String) -> Self {
+        self.passphrase = Some(Passphrase::new(passphrase));
+        self
+    }
+}

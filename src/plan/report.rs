@@ -1,0 +1,288 @@
+//! What a plan says. With the location added, this is one state of the JSON report.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+/// The plan for one state.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Plan {
+    /// Whose state it is.
+    pub format: Format,
+    /// The stored version of the file format.
+    pub format_version: u64,
+    /// The stored version of the tool that wrote it.
+    pub written_by: Option<String>,
+    /// The verdict.
+    pub status: Status,
+    /// What the new bytes change. Empty unless the state is pending.
+    pub changes: Vec<Change>,
+    /// What else is worth knowing.
+    pub notes: Vec<Note>,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only reports show it"))]
+    pub(crate) providers: Vec<ProviderSummary>,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only reports show it"))]
+    pub(crate) held: Vec<Held>,
+    pub(crate) new_bytes: Option<Vec<u8>>,
+}
+
+impl Plan {
+    /// The upgraded state, if it is pending.
+    pub fn new_bytes(&self) -> Option<&[u8]> {
+        self.new_bytes.as_deref()
+    }
+}
+
+/// Leaves out the bytes, which hold secrets.
+impl fmt::Debug for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Plan")
+            .field("status", &self.status)
+            .field("changes", &self.changes)
+            .field("notes", &self.notes)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Whose state it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Format {
+    /// Terraform's or OpenTofu's.
+    Terraform,
+    /// Pulumi's.
+    Pulumi,
+}
+
+/// The verdict on a state.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Status {
+    /// It could not be read, locked or written, or is not a usable state.
+    Failed,
+    /// It is usable, but may not be upgraded.
+    Blocked,
+    /// There are changes to write.
+    Pending,
+    /// The changes were written.
+    Upgraded,
+    /// There are no changes, but an upgrade is due.
+    Behind,
+    /// Nothing is known to be due.
+    Current,
+}
+
+/// One change to a state.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Change {
+    /// What changes.
+    pub kind: ChangeKind,
+    /// The instance, URN or provider address. Null for the file as a whole.
+    pub address: Option<String>,
+    /// The old version (a number), or the old encoding, address or tool version (a string).
+    pub from: Value,
+    /// The new one.
+    pub to: Value,
+    /// With `--diff`, the attributes that the steps change.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(default)]
+    pub(crate) attributes: Vec<AttributeChange>,
+}
+
+/// What a change changes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ChangeKind {
+    /// The file's encoding or format version, or an instance's flat attributes.
+    Format,
+    /// A legacy provider address.
+    ProviderAddress,
+    /// The stored `terraform_version`.
+    WriterVersion,
+    /// A resource's schema version and attributes.
+    Schema,
+    /// A Pulumi resource's `__meta`, from nothing to version 0.
+    Stamp,
+}
+
+/// One attribute that a step changes.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+pub(crate) struct AttributeChange {
+    /// Terraform names, indexes and map keys, joined by dots.
+    pub(crate) path: String,
+    /// The old value; null if there was none, and "(sensitive)" if it is masked.
+    pub(crate) from: Value,
+    /// The new value, likewise.
+    pub(crate) to: Value,
+    /// Whether the values are masked.
+    pub(crate) masked: bool,
+}
+
+/// Something about a state that is no change.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Note {
+    /// What sort of thing.
+    pub kind: NoteKind,
+    /// The instance, URN or provider address. Null for the file as a whole.
+    pub address: Option<String>,
+    /// The cause and the remedy, for people. Its wording may change.
+    pub message: String,
+}
+
+/// What a note is about.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum NoteKind {
+    /// The state is unusable, or a step failed.
+    Error,
+    /// A resource is at a version that the target release cannot read.
+    NewerThanTarget,
+    /// It is not known which provider a legacy address stands for.
+    UnknownSource,
+    /// upstate reads this state but never writes it.
+    Unsupported,
+    /// The newest known release would upgrade a resource, but no target release is given.
+    NoTarget,
+    /// A step is due that only the provider itself has.
+    NeedsProvider,
+    /// A step is due that reads a sealed secret.
+    NeedsSecret,
+    /// The target release no longer has a resource's type.
+    TypeRemoved,
+    /// Something to check.
+    Warning,
+    /// The provider's flag is off, so the bridge skips a resource's migrations.
+    HeldByFlag,
+    /// The bridge will migrate a resource itself.
+    LeftToBridge,
+    /// upstate cannot tell whether a resource is current.
+    Unchecked,
+}
+
+impl NoteKind {
+    /// The best status that a state with such a note can have.
+    pub(crate) fn status(self) -> Status {
+        match self {
+            Self::Error | Self::NewerThanTarget | Self::UnknownSource | Self::Unsupported => {
+                Status::Blocked
+            }
+            Self::NoTarget | Self::NeedsProvider | Self::NeedsSecret => Status::Behind,
+            _ => Status::Current,
+        }
+    }
+}
+
+/// What a state stores for one provider.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub(crate) struct ProviderSummary {
+    /// NAMESPACE/NAME, or the package in a Pulumi state.
+    pub(crate) provider: String,
+    /// The target release, if one is given.
+    pub(crate) target: Option<String>,
+    /// The recorded releases that have every stored type at its version or above, and can read
+    /// its attributes. Null for a provider without a catalogue.
+    pub(crate) readable_by: Option<Vec<String>>,
+    /// The managed resources as stored.
+    pub(crate) stored: Vec<StoredType>,
+}
+
+/// The resources of one type at one schema version.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub(crate) struct StoredType {
+    /// The Terraform type.
+    #[serde(rename = "type")]
+    pub(crate) resource_type: String,
+    /// The version; 0 where none is stored.
+    pub(crate) schema_version: u64,
+    /// How many instances.
+    pub(crate) count: usize,
+}
+
+/// A resource whose migrations the flag holds back.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Held {
+    pub(crate) provider: String,
+    /// The stage that would release it. `None` if an override or a switch holds it.
+    pub(crate) stage: Option<usize>,
+}
+
+pub(super) struct Header {
+    pub(super) format: Format,
+    pub(super) format_version: u64,
+    pub(super) written_by: Option<String>,
+}
+
+/// A plan in the making.
+#[derive(Default)]
+pub(super) struct Findings {
+    changes: Vec<Change>,
+    notes: Vec<Note>,
+    pub(super) providers: Vec<ProviderSummary>,
+    pub(super) held: Vec<Held>,
+}
+
+impl Findings {
+    pub(super) fn change(
+        &mut self,
+        kind: ChangeKind,
+        address: Option<&str>,
+        from: impl Into<Value>,
+        to: impl Into<Value>,
+    ) -> &mut Change {
+        let address = address.map(str::to_owned);
+        self.changes.push_mut(Change {
+            kind,
+            address,
+            from: from.into(),
+            to: to.into(),
+            attributes: Vec::new(),
+        })
+    }
+
+    /// A change to the form of the whole file.
+    pub(super) fn reformat(&mut self, from: impl Into<Value>, to: impl Into<Value>) {
+        self.change(ChangeKind::Format, None, from, to);
+    }
+
+    pub(super) fn note(&mut self, kind: NoteKind, address: &str, message: impl Into<String>) {
+        self.notes.push(Note { kind, address: Some(address.to_owned()), message: message.into() });
+    }
+
+    pub(super) fn note_on_file(&mut self, kind: NoteKind, message: impl Into<String>) {
+        self.notes.push(Note { kind, address: None, message: message.into() });
+    }
+
+    pub(super) fn status(&self) -> Status {
+        let pending = (!self.changes.is_empty()).then_some(Status::Pending);
+        let noted = self.notes.iter().map(|note| note.kind.status());
+        noted.chain(pending).min().unwrap_or(Status::Current)
+    }
+
+    pub(super) fn into_plan(self, header: Header, new_bytes: Option<Vec<u8>>) -> Plan {
+        let status = self.status();
+        let Header { format, format_version, written_by } = header;
+        let Self { changes, notes, providers, held } = self;
+        // A blocked state is not written at all, so it shows no changes.
+        let changes = if status == Status::Pending { changes } else { Vec::new() };
+        Plan {
+            format,
+            format_version,
+            written_by,
+            status,
+            changes,
+            notes,
+            providers,
+            held,
+            new_bytes,
+        }
+    }
+}

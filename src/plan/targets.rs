@@ -1,0 +1,226 @@
+//! What the target release of one provider makes of a stored version.
+
+use std::collections::BTreeMap;
+
+use super::report::{Findings, NoteKind, ProviderSummary, StoredType};
+use super::{Context, Options};
+use crate::engine::catalogue::{Catalogue, TypeEntry};
+use crate::engine::target::{Bounds, Position, Release};
+use crate::state::terraform::address::Source;
+use crate::upgraders::Recorded;
+
+/// One provider of one state.
+pub(super) struct Target<'a> {
+    options: &'a Options<'a>,
+    /// As reports show it.
+    label: String,
+    /// The Terraform name, under which its steps are registered.
+    pub(super) name: String,
+    pub(super) catalogue: Option<&'static Catalogue>,
+    release: Option<Release>,
+    /// Instances by type and version, and whether any of them is flat.
+    stored: BTreeMap<(String, u64), (usize, bool)>,
+}
+
+#[derive(Default)]
+pub(super) struct Verdict {
+    /// The version that is due, if it is above the stored one.
+    pub(super) raise_to: Option<u64>,
+    pub(super) note: Option<(NoteKind, String)>,
+}
+
+impl Verdict {
+    fn noting(kind: NoteKind, message: String) -> Self {
+        Self { raise_to: None, note: Some((kind, message)) }
+    }
+}
+
+impl<'a> Target<'a> {
+    pub(super) fn terraform(source: &Source, context: Context<'a>) -> Self {
+        // A fork or a namesake has its own history.
+        let recorded = Recorded::named(&source.name)
+            .filter(|recorded| source.is_public() && source.namespace == recorded.namespace);
+        let mut target = Self::new(source.to_string(), &source.name, recorded, context.options);
+        if target.release.is_none() {
+            // Of a provider pinned under both hosts, only the lower release is safe.
+            let pins = context.workdir.pins().iter().filter(|(pin, _)| pin.identity() == *source);
+            target.release = pins.map(|(_, version)| version).min().cloned().map(Release::Exact);
+        }
+        target
+    }
+
+    pub(super) fn pulumi(package: &str, name: &str, options: &'a Options<'a>) -> Self {
+        Self::new(package.to_owned(), name, Recorded::named(name), options)
+    }
+
+    fn new(
+        label: String,
+        name: &str,
+        recorded: Option<&'static Recorded>,
+        options: &'a Options<'a>,
+    ) -> Self {
+        Self {
+            options,
+            label,
+            name: name.to_owned(),
+            catalogue: recorded.map(Recorded::catalogue),
+            release: options.releases.get(name).cloned(),
+            stored: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn entry(&self, resource_type: &str) -> Option<&'static TypeEntry> {
+        self.catalogue?.types.get(resource_type)
+    }
+
+    /// Whether the release that will read the type has it as Plugin Framework.
+    ///
+    /// That is the target if it has migrations for the type, and else the newest with the type.
+    pub(super) fn is_framework(&self, entry: &TypeEntry) -> bool {
+        let has_migrations =
+            |index: &usize| entry.versions.get(*index).copied().flatten() > Some(0);
+        let target = self.position().and_then(Position::lower).filter(has_migrations);
+        let reader = target.or_else(|| entry.versions.iter().rposition(Option::is_some));
+        reader.is_some_and(|index| entry.framework.contains(&index))
+    }
+
+    pub(super) fn count(&mut self, resource_type: &str, version: u64, flat: bool) {
+        let (count, any_flat) = self.stored.entry((resource_type.to_owned(), version)).or_default();
+        *count += 1;
+        *any_flat |= flat;
+    }
+
+    pub(super) fn judge(&self, resource_type: &str, stored: u64) -> Verdict {
+        let Self { name, label, .. } = self;
+        let unchecked = |why: String| Verdict::noting(NoteKind::Unchecked, why);
+        let Some(catalogue) = self.catalogue else {
+            let own = self.options.registry.latest_version(name, resource_type);
+            return match (own.filter(|_| Recorded::named(name).is_none()), &self.release) {
+                (Some(latest), None) => self.without_release(stored, latest),
+                (own @ Some(_), Some(Release::Latest)) => {
+                    self.within(Bounds { floor: own, ceiling: own }, resource_type, stored)
+                }
+                _ => unchecked(format!("upstate has no catalogue of {label}")),
+            };
+        };
+        let Some(entry) = catalogue.types.get(resource_type) else {
+            return unchecked(format!("no recorded release of {name} has this type"));
+        };
+        let Some(position) = self.position() else {
+            return match entry.versions.last() {
+                Some(&Some(newest)) => self.without_release(stored, newest),
+                _ => self.removed("the newest known release"),
+            };
+        };
+        let Some(lower) = position.lower() else {
+            return unchecked(format!("{} is outside the recorded releases", self.release_name()));
+        };
+        let bounds = position.bounds(entry);
+        let had_it = entry.versions.iter().take(lower).any(Option::is_some);
+        if bounds.floor.or(bounds.ceiling).is_none() {
+            return if had_it {
+                self.removed(&self.release_name())
+            } else {
+                unchecked(format!("{} is not known to have this type yet", self.release_name()))
+            };
+        }
+        let mut verdict = self.within(bounds, resource_type, stored);
+        let floor = bounds.floor.unwrap_or(0);
+        let differ = bounds.ceiling.map_or(stored > floor, |ceiling| ceiling != floor);
+        if verdict.note.is_none() && matches!(position, Position::Between(_)) && differ {
+            let (below, above) = (&catalogue.releases[lower], &catalogue.releases[lower + 1]);
+            let message = format!(
+                "{} lies between the recorded {below} and {above}, which differ on this type",
+                self.release_name()
+            );
+            verdict.note = Some((NoteKind::Unchecked, message));
+        }
+        verdict
+    }
+
+    /// Adds what there is to say once per provider.
+    pub(super) fn summarise(self, findings: &mut Findings) {
+        if let (Some(Position::After(newest)), Some(catalogue)) = (self.position(), self.catalogue)
+        {
+            let message = format!(
+                "{} is newer than {}, the newest recorded release; it may have further steps",
+                self.release_name(),
+                catalogue.releases[newest]
+            );
+            findings.note_on_file(NoteKind::Warning, message);
+        }
+        let readable_by = self.catalogue.map(|catalogue| {
+            let can_read = |index: &usize| {
+                self.stored.iter().all(|((resource_type, version), (_, flat))| {
+                    catalogue.types.get(resource_type).is_some_and(|entry| {
+                        entry.versions[*index] >= Some(*version)
+                            && !(*flat && entry.framework.contains(index))
+                    })
+                })
+            };
+            let readers = (0..catalogue.releases.len()).filter(can_read);
+            readers.map(|index| catalogue.releases[index].to_string()).collect()
+        });
+        let target = self.resolved_release();
+        let stored =
+            self.stored.into_iter().map(|((resource_type, schema_version), (count, _))| {
+                StoredType { resource_type, schema_version, count }
+            });
+        let (provider, stored) = (self.label, stored.collect());
+        findings.providers.push(ProviderSummary { provider, target, readable_by, stored });
+    }
+
+    fn position(&self) -> Option<Position> {
+        Some(Position::of(self.release.as_ref()?, self.catalogue?))
+    }
+
+    fn resolved_release(&self) -> Option<String> {
+        match (self.release.as_ref()?, self.catalogue.and_then(|known| known.releases.last())) {
+            (Release::Latest, Some(newest)) => Some(newest.to_string()),
+            (release, _) => Some(release.to_string()),
+        }
+    }
+
+    fn release_name(&self) -> String {
+        format!("{} {}", self.name, self.resolved_release().unwrap_or_default())
+    }
+
+    fn within(&self, bounds: Bounds, resource_type: &str, stored: u64) -> Verdict {
+        let Some(ceiling) = bounds.ceiling.filter(|ceiling| stored > *ceiling) else {
+            return Verdict { raise_to: bounds.floor.filter(|floor| *floor > stored), note: None };
+        };
+        let name = &self.name;
+        let remedy =
+            match self.catalogue.and_then(|known| known.first_reader(resource_type, stored)) {
+                Some(release) => format!("pin {name} {release} or later"),
+                None => format!(
+                    "no recorded release reads it, so pin the release of {name} that wrote it"
+                ),
+            };
+        let message = format!(
+            "stored at schema version {stored}, but {} knows none above {ceiling}; {remedy}",
+            self.release_name()
+        );
+        Verdict::noting(NoteKind::NewerThanTarget, message)
+    }
+
+    fn without_release(&self, stored: u64, newest: u64) -> Verdict {
+        let name = &self.name;
+        let versions =
+            format!("stored at schema version {stored}; the newest known {name} has {newest}");
+        match stored.cmp(&newest) {
+            std::cmp::Ordering::Equal => Verdict::default(),
+            std::cmp::Ordering::Greater => Verdict::noting(NoteKind::Unchecked, versions),
+            std::cmp::Ordering::Less => {
+                let message = format!("{versions}; to raise it, pass --provider {name}@VERSION");
+                Verdict::noting(NoteKind::NoTarget, message)
+            }
+        }
+    }
+
+    fn removed(&self, release: &str) -> Verdict {
+        let message =
+            format!("{release} no longer has this type; see {}'s upgrade guide", self.name);
+        Verdict::noting(NoteKind::TypeRemoved, message)
+    }
+}

@@ -1,0 +1,71 @@
+//! Why bytes are no usable state.
+
+/// Why bytes are no usable state. Messages give a place and never quote a value.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum StateError {
+    /// There is nothing but white space.
+    #[error("the file is empty; if it once held a state, restore it from a backup")]
+    Empty,
+    /// It is larger, or nested deeper, than upstate reads.
+    #[error("the file is {limit}, which is past upstate's limit; split the state")]
+    #[non_exhaustive]
+    TooLarge {
+        /// The limit that it is past.
+        limit: &'static str,
+    },
+    /// It cannot be decompressed or decoded.
+    #[error("{cause}")]
+    #[non_exhaustive]
+    Encoding {
+        /// The fault and its remedy.
+        cause: String,
+    },
+    /// It is not JSON.
+    #[error("not valid JSON at line {line}, column {column}: {cause}")]
+    #[non_exhaustive]
+    Syntax {
+        /// From 1.
+        line: usize,
+        /// From 1, in bytes.
+        column: usize,
+        /// The likely cause and its remedy.
+        cause: &'static str,
+    },
+    /// It is JSON of some other kind.
+    #[error(
+        "this JSON is not a Terraform, OpenTofu or Pulumi state; \
+         pass a state file, or the output of `state pull` or `stack export`"
+    )]
+    Foreign,
+    /// It is what `init` keeps in `.terraform/terraform.tfstate`.
+    #[error(
+        "this is the record of a backend that `init` keeps, not a state; \
+         pass the output of `state pull`"
+    )]
+    BackendRecord,
+    /// OpenTofu encrypted it.
+    #[error("this state is encrypted by OpenTofu; pass the output of `tofu state pull`")]
+    Encrypted,
+    /// It is a state, but part of it is not as its format demands.
+    #[error("line {line}, column {column}: {problem}; correct it, or restore a backup")]
+    #[non_exhaustive]
+    Malformed {
+        /// From 1.
+        line: usize,
+        /// From 1, in bytes.
+        column: usize,
+        /// What is wrong there.
+        problem: String,
+    },
+}
+
+impl StateError {
+    pub(crate) const OVERSIZED: Self = Self::TooLarge { limit: "larger than 512 MiB" };
+}
+
+impl From<crate::text::DecodeError> for StateError {
+    fn from(error: crate::text::DecodeError) -> Self {
+        Self::Encoding { cause: error.to_string() }
+    }
+}

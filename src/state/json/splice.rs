@@ -1,0 +1,218 @@
+//! Rewrites a document by replacing byte ranges.
+//!
+//! Bytes outside the edited ranges are copied as they are, so unknown fields, key order and
+//! long numbers survive. A caller edits each value at most once.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use serde_json::{Map, Value};
+
+use super::raw::{Member, Object, Raw};
+use super::style::{Style, quote};
+use crate::state::StateError;
+
+/// Deeper indentation than this is not copied, so that output stays in proportion to input.
+const MAX_SPACING: usize = 1024;
+
+pub(crate) struct Splice<'a> {
+    document: &'a str,
+    style: Style<'a>,
+    edits: Vec<(Range<usize>, String)>,
+}
+
+impl<'a> Splice<'a> {
+    pub(crate) fn new(root: &Object<'a>) -> Self {
+        let document = root.raw.document;
+        let style = match root.members.first() {
+            Some(first) => Style {
+                indent: lead(first.key).rsplit_once('\n').map_or("", |(_, indent)| indent),
+                colon: Some(&document[first.key.range().end..first.value.range().start])
+                    .filter(|colon| colon.len() <= 4 && !colon.contains('\n'))
+                    .unwrap_or(": "),
+            },
+            None => Style { indent: "", colon: ":" },
+        };
+        Self { document, style, edits: Vec::new() }
+    }
+
+    /// Sets a field of a format's own structure, changing only the parts of it that differ.
+    pub(crate) fn set(
+        &mut self,
+        object: &Object<'a>,
+        name: &str,
+        value: &Value,
+    ) -> Result<(), StateError> {
+        match object.member(name)? {
+            Some(member) => self.update(member.value, value, lead(member.key))?,
+            None => self.insert(object, name, value),
+        }
+        Ok(())
+    }
+
+    /// Adds a member to an object that has others and lacks this one.
+    pub(crate) fn insert(&mut self, object: &Object<'a>, name: &str, value: &Value) {
+        self.add(&object.members.iter().collect::<Vec<_>>(), vec![(name, value)]);
+    }
+
+    /// Gives a member another key and another value.
+    pub(crate) fn replace(&mut self, member: &Member<'a>, name: &str, value: &Value) {
+        let text = self.member_text(name, value, lead(member.key));
+        self.edits.push((member.key.range().start..member.value.range().end, text));
+    }
+
+    pub(crate) fn finish(mut self) -> String {
+        self.edits.sort_by_key(|(range, _)| (range.start, range.end));
+        let (mut out, mut copied) = (String::with_capacity(self.document.len()), 0);
+        for (range, text) in &self.edits {
+            out.push_str(&self.document[copied..range.start]);
+            out.push_str(text);
+            copied = range.end;
+        }
+        out + &self.document[copied..]
+    }
+
+    fn update(&mut self, old: Raw<'a>, new: &Value, spacing: &str) -> Result<(), StateError> {
+        let patched = match new {
+            Value::Object(new) if old.is_object() => self.update_members(&old.object()?, new)?,
+            Value::Array(new) if old.is_array() => self.update_items(&old.array()?, new)?,
+            _ => old.value()? == *new,
+        };
+        if !patched {
+            self.edits.push((old.range(), self.style.print(new, spacing)));
+        }
+        Ok(())
+    }
+
+    /// Returns false, having done nothing, if the list has to be printed anew.
+    fn update_items(&mut self, old: &[Raw<'a>], new: &[Value]) -> Result<bool, StateError> {
+        if old.len() != new.len() {
+            return Ok(false);
+        }
+        old.iter().zip(new).try_for_each(|(old, new)| self.update(*old, new, lead(*old)))?;
+        Ok(true)
+    }
+
+    /// Returns false, having done nothing, if the object has to be printed anew.
+    fn update_members(
+        &mut self,
+        old: &Object<'a>,
+        new: &Map<String, Value>,
+    ) -> Result<bool, StateError> {
+        let members = &old.members;
+        let stays = |member: &Member<'_>| new.contains_key(member.name.as_ref());
+        let Some(last_kept) = members.iter().rposition(stays) else {
+            return Ok(members.is_empty() && new.is_empty());
+        };
+        for (index, member) in members.iter().enumerate() {
+            let gone = match new.get(member.name.as_ref()) {
+                Some(value) => {
+                    self.update(member.value, value, lead(member.key))?;
+                    continue;
+                }
+                // A member leaves with the comma after it, or at the end with the one before it.
+                None if index < last_kept => {
+                    member.key.range().start..members[index + 1].key.range().start
+                }
+                None => members[index - 1].value.range().end..member.value.range().end,
+            };
+            self.edits.push((gone, String::new()));
+        }
+        let kept: Vec<_> = members.iter().filter(|member| stays(member)).collect();
+        let known: HashSet<&str> = kept.iter().map(|member| member.name.as_ref()).collect();
+        let added = new.iter().map(|(name, value)| (name.as_str(), value));
+        self.add(&kept, added.filter(|(name, _)| !known.contains(name)).collect());
+        Ok(true)
+    }
+
+    /// Adds members among `kept`: in order if those are sorted, else at the end.
+    fn add(&mut self, kept: &[&Member<'a>], mut added: Vec<(&str, &Value)>) {
+        let Some(last) = kept.last() else { return };
+        let sorted = kept.is_sorted_by_key(|member| &member.name);
+        added.sort_by_key(|(name, _)| *name);
+        let spacing = lead(last.key);
+        let mut texts = HashMap::<usize, String>::new();
+        for (name, value) in added {
+            let text = self.member_text(name, value, spacing);
+            let next =
+                sorted.then(|| kept.get(kept.partition_point(|m| *m.name < *name))).flatten();
+            let (at, text) = match next {
+                Some(next) => (next.key.range().start, format!("{text},{spacing}")),
+                None => (last.value.range().end, format!(",{spacing}{text}")),
+            };
+            texts.entry(at).or_default().push_str(&text);
+        }
+        self.edits.extend(texts.into_iter().map(|(at, text)| (at..at, text)));
+    }
+
+    fn member_text(&self, name: &str, value: &Value, spacing: &str) -> String {
+        let mut text = String::new();
+        quote(&mut text, name);
+        text + self.style.colon + &self.style.print(value, spacing)
+    }
+}
+
+/// The white space before a key or an item, from the last line break in it.
+fn lead(raw: Raw<'_>) -> &str {
+    let before = &raw.document[..raw.range().start];
+    let space = &before[before.trim_ascii_end().len()..];
+    let from_break =
+        space.rfind('\n').map_or(0, |at| at - usize::from(space[..at].ends_with('\r')));
+    Some(&space[from_break..]).filter(|space| space.len() <= MAX_SPACING).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::json;
+
+    use super::*;
+    use crate::state::json::{compact, indented};
+
+    fn spliced(document: &str, value: &Value) -> String {
+        let root = Raw::parse(document).unwrap().object().unwrap();
+        let mut splice = Splice::new(&root);
+        splice.set(&root, "it", value).unwrap();
+        splice.finish()
+    }
+
+    fn values() -> impl Strategy<Value = Value> {
+        let leaf = prop_oneof![
+            Just(Value::Null),
+            (0..3).prop_map(Value::from),
+            "[a<\"é]{0,2}".prop_map(Value::from)
+        ];
+        leaf.prop_recursive(3, 24, 4, |inner| {
+            prop_oneof![
+                prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),
+                prop::collection::btree_map("[a-e]", inner, 0..5).prop_map(Value::from_iter),
+            ]
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+        })]
+
+        #[test]
+        fn a_splice_equals_printing_anew(old in values(), new in values()) {
+            let crlf = |value: &Value| indented(value).replace('\n', "\r\n").replace("  ", "\t");
+            for print in [compact, indented, crlf] {
+                let result = spliced(&print(&json!({"it": old})), &new);
+
+                prop_assert_eq!(result, print(&json!({"it": new})));
+            }
+        }
+    }
+
+    #[test]
+    fn untouched_values_keep_their_spelling() {
+        let document = r#"{"it": {"z": 1E5, "y": "\u00e9",  "x": 1}}"#;
+        let mut new = Raw::parse(document).unwrap().value().unwrap()["it"].take();
+        new["x"] = json!(2);
+
+        assert_eq!(spliced(document, &new), r#"{"it": {"z": 1E5, "y": "\u00e9",  "x": 2}}"#);
+    }
+}

@@ -1,0 +1,138 @@
+//! Pulumi states: the output of `stack export`, and the checkpoints of a self-managed backend.
+
+mod delta;
+pub(crate) mod meta;
+mod names;
+pub(crate) mod outputs;
+pub(crate) mod secrets;
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use semver::Version;
+
+use super::StateError;
+use super::json::{Object, Raw};
+
+/// The key under which the bridge keeps what turns outputs back into Terraform's JSON.
+pub(crate) const DELTA: &str = "__pulumi_raw_state_delta";
+
+/// What format 4 may list under `features`. None of them changes how outputs are stored.
+const FEATURES: [&str; 8] = [
+    "refreshBeforeUpdate",
+    "views",
+    "hooks",
+    "taint",
+    "replaceWith",
+    "snippets-prototype",
+    "extensionParameterization",
+    "byteString",
+];
+
+pub(crate) struct State<'a> {
+    pub(crate) version: u64,
+    pub(crate) written_by: Option<Cow<'a, str>>,
+    /// Why this state must not be written, if it must not.
+    pub(crate) unsupported: Option<String>,
+    pub(crate) secrets_provider: Option<Object<'a>>,
+    /// Those that a provider manages.
+    pub(crate) resources: Vec<Resource<'a>>,
+}
+
+pub(crate) struct Resource<'a> {
+    pub(crate) object: Object<'a>,
+    pub(crate) urn: Cow<'a, str>,
+    pub(crate) token: Cow<'a, str>,
+    /// The Pulumi release of its provider, where the state records one.
+    pub(crate) provider_release: Option<Version>,
+}
+
+pub(super) fn is_state(root: &Object<'_>) -> Result<bool, StateError> {
+    let is_object = |key| root.field(key).map(|found| found.is_some_and(Raw::is_object));
+    Ok(match root.field("version")? {
+        Some(version) => {
+            version.whole_number().is_ok() && (is_object("deployment")? || is_object("checkpoint")?)
+        }
+        None => {
+            is_object("latest")? && (root.member("target")?.or(root.member("stack")?)).is_some()
+        }
+    })
+}
+
+impl<'a> State<'a> {
+    pub(crate) fn index(root: &Object<'a>) -> Result<Self, StateError> {
+        let version = root.whole_number("version")?.unwrap_or(0);
+        let mut state = Self {
+            version,
+            written_by: None,
+            unsupported: unsupported(root, version)?,
+            secrets_provider: None,
+            resources: Vec::new(),
+        };
+        let deployment = match (root.object("deployment")?, root.object("checkpoint")?) {
+            (Some(deployment), _) => Some(deployment),
+            (None, Some(checkpoint)) => checkpoint.object("latest")?,
+            (None, None) => root.object("latest")?,
+        };
+        // A checkpoint without one is a stack that was never deployed.
+        let Some(deployment) = deployment else { return Ok(state) };
+        if let Some(manifest) = deployment.object("manifest")? {
+            state.written_by = manifest.string("version")?;
+        }
+        if state.unsupported.is_none() && !deployment.array("pending_operations")?.is_empty() {
+            let message = "an update is running or was interrupted; \
+                           let it finish, or run `pulumi refresh` to clear its pending operations";
+            state.unsupported = Some(message.to_owned());
+        }
+        state.secrets_provider = deployment.object("secrets_providers")?;
+        state.resources = index_resources(deployment.array("resources")?)?;
+        Ok(state)
+    }
+}
+
+fn unsupported(root: &Object<'_>, version: u64) -> Result<Option<String>, StateError> {
+    if version < 3 {
+        let remedy = "run `pulumi stack export` with a current Pulumi to get format 3";
+        return Ok(Some(format!("format {version} is read but never written; {remedy}")));
+    }
+    if version > 4 {
+        return Ok(Some(format!("format {version} is newer than this upstate; use a newer one")));
+    }
+    for feature in root.array("features")? {
+        let feature = feature.string()?;
+        if !FEATURES.contains(&feature.as_ref()) {
+            return Ok(Some(format!(
+                "it uses the unknown feature {feature:?}; use a newer upstate"
+            )));
+        }
+    }
+    Ok(None)
+}
+
+fn index_resources(all: Vec<Raw<'_>>) -> Result<Vec<Resource<'_>>, StateError> {
+    // A provider comes before the resources that use it.
+    let mut releases = HashMap::new();
+    let mut resources = Vec::new();
+    for raw in all {
+        let object = raw.object()?;
+        let (urn, token) = (object.required("urn")?.string()?, object.required("type")?.string()?);
+        if token.starts_with("pulumi:providers:") {
+            let reference = format!("{urn}::{}", object.string("id")?.unwrap_or_default());
+            releases.extend(release_of(&object)?.map(|release| (reference, release)));
+        }
+        // The engine reads an external resource anew on every run, and never from its outputs.
+        let managed = object.is_true("custom")? && !object.is_true("external")?;
+        if managed && !token.starts_with("pulumi:") {
+            let provider = object.string("provider")?;
+            let provider_release = provider.and_then(|name| releases.get(name.as_ref()).cloned());
+            resources.push(Resource { object, urn, token, provider_release });
+        }
+    }
+    Ok(resources)
+}
+
+fn release_of(provider: &Object<'_>) -> Result<Option<Version>, StateError> {
+    let version = provider.object("inputs")?.and_then(|inputs| inputs.exact("version"));
+    let version = version.filter(|raw| raw.is_string()).map(Raw::string).transpose()?;
+    Ok(version.filter(|text| text.len() < 256).and_then(|v| v.trim_start_matches('v').parse().ok()))
+}

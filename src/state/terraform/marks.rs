@@ -1,0 +1,98 @@
+//! `sensitive_attributes`: read into the values, and written back from wherever those have moved.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use crate::engine::catalogue::Type;
+use crate::engine::{Kind, Node};
+
+type Path = Vec<String>;
+
+/// An instance's marks as stored, each with the path of the value that it covers.
+pub(crate) struct Marks(Vec<(Value, Path)>);
+
+impl Marks {
+    /// Makes the marked values secret.
+    ///
+    /// A mark that leads somewhere a path cannot follow (into a set, or a dynamic value) covers
+    /// the last value on its way, so that it is not lost if that value moves.
+    pub(super) fn apply(stored: Vec<Value>, root: &mut Node) -> Self {
+        let marks = stored.into_iter().map(|mark| {
+            let mut path = Path::new();
+            cover(root, mark.as_array().map_or(&[], Vec::as_slice), &mut path);
+            (mark, path)
+        });
+        Self(marks.collect())
+    }
+
+    /// The marks for `root` as it now is, if they differ from the stored ones.
+    pub(super) fn changed(&self, root: &Node, of: Option<&Type>) -> Option<Vec<Value>> {
+        let mut secrets = Vec::new();
+        collect(root, of, &mut Vec::new(), &mut secrets);
+        let now: HashSet<&Path> = secrets.iter().map(|(path, _)| path).collect();
+        let before: HashSet<&Path> = self.0.iter().map(|(_, path)| path).collect();
+        let kept = self.0.iter().filter(|(_, path)| path.is_empty() || now.contains(path));
+        let added = secrets.iter().filter(|(path, _)| !before.contains(path));
+        let marks: Vec<Value> =
+            kept.map(|(mark, _)| mark).chain(added.map(|(_, mark)| mark)).cloned().collect();
+        (!marks.iter().eq(self.0.iter().map(|(mark, _)| mark))).then_some(marks)
+    }
+}
+
+fn cover(node: &mut Node, steps: &[Value], path: &mut Path) {
+    if let [step, rest @ ..] = steps {
+        let indexed = step["type"] == "index";
+        let key = match if indexed { &step["value"]["value"] } else { &step["value"] } {
+            Value::String(key) => key.clone(),
+            other => other.to_string(),
+        };
+        node.is_map |= indexed && node.members().is_some();
+        if let Some(child) = node.child_mut(&key) {
+            path.push(key);
+            return cover(child, rest, path);
+        }
+    }
+    node.secret |= !path.is_empty();
+}
+
+fn collect(
+    node: &Node,
+    of: Option<&Type>,
+    way: &mut Vec<(String, Value)>,
+    secrets: &mut Vec<(Path, Value)>,
+) {
+    // Terraform has no path into a set: it marks the whole.
+    let whole_set = matches!(of, Some(Type::Set(_))) && node.holds_secret();
+    if node.secret || whole_set {
+        let (path, steps): (Path, Vec<Value>) = way.iter().cloned().unzip();
+        secrets.push((path, steps.into()));
+    }
+    let index =
+        |key: Value, of: &str| json!({"type": "index", "value": {"value": key, "type": of}});
+    let mut visit = |key: String, step: Value, child: &Node| {
+        let of = of.and_then(|of| of.child(&key));
+        way.push((key, step));
+        collect(child, of, way, secrets);
+        way.pop();
+    };
+    match &node.kind {
+        Kind::List(items) if !whole_set => {
+            for (at, item) in items.iter().enumerate().filter(|(_, item)| item.holds_secret()) {
+                visit(at.to_string(), index(at.into(), "number"), item);
+            }
+        }
+        Kind::Object(members) => {
+            let is_map = node.is_map || matches!(of, Some(Type::Map(_)));
+            for (key, member) in members.iter().filter(|(_, member)| member.holds_secret()) {
+                let step = if is_map {
+                    index(key.as_str().into(), "string")
+                } else {
+                    json!({"type": "get_attr", "value": key})
+                };
+                visit(key.clone(), step, member);
+            }
+        }
+        _ => {}
+    }
+}

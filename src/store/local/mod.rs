@@ -1,0 +1,195 @@
+//! States in local files.
+//!
+//! Terraform locks the state's inode, and one that waits for the lock keeps the descriptor that it
+//! opened first. After a plain rename it would create resources and record them in a deleted
+//! file. So a write here also spoils the old inode, which makes that run fail before it starts.
+
+mod list;
+mod pulumi;
+mod terraform;
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::fs::{FileExt, MetadataExt, fchown};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use tempfile::NamedTempFile;
+
+use super::{Listed, Locked, Locking, Store, StoreError};
+use crate::state::{MAX_BYTES, StateError};
+
+/// Never empty: Terraform reads an empty file as a state with no resources.
+const REPLACED: &[u8] = b"upstate replaced this state while you waited for its lock. Run again.\n";
+
+pub(crate) struct Local;
+
+impl Store for Local {
+    fn list(&self, folder: &Path, skip: &[PathBuf]) -> Vec<Listed> {
+        list::states(folder, skip)
+    }
+
+    fn read(&self, state: &Path) -> Result<Vec<u8>, StoreError> {
+        read_file(&File::open(state).map_err(StoreError::io("read it"))?)
+    }
+
+    fn lock(&self, state: &Path, locking: Locking) -> Result<Box<dyn Locked>, StoreError> {
+        let (started, Locking::Wait(patience)) = (Instant::now(), locking) else {
+            return Ok(Box::new(LockedFile::open(state)?));
+        };
+        loop {
+            match LockedFile::open(state)?.lock(state) {
+                Err(StoreError::Locked { .. }) if started.elapsed() < patience => {
+                    // Uneven, so that two who back off from each other do not meet again.
+                    let jitter = u64::from(started.elapsed().subsec_micros() % 50);
+                    std::thread::sleep(Duration::from_millis(50 + jitter));
+                }
+                result => return Ok(Box::new(result?)),
+            }
+        }
+    }
+}
+
+/// A file that announces a lock, and goes with it.
+struct Marker(PathBuf);
+
+impl Drop for Marker {
+    fn drop(&mut self) {
+        if let Err(error) = fs::remove_file(&self.0) {
+            tracing::warn!("cannot remove {:?}: {error}", self.0);
+        }
+    }
+}
+
+struct LockedFile {
+    // Fields drop in order: the marker must be gone before the next holder writes its own.
+    marker: Option<Marker>,
+    file: File,
+    replacement: Option<File>,
+    /// With symlinks followed.
+    real: PathBuf,
+}
+
+impl LockedFile {
+    fn open(state: &Path) -> Result<Self, StoreError> {
+        let failed = StoreError::io("open it for writing");
+        let real = fs::canonicalize(state).map_err(&failed)?;
+        if !real.is_file() {
+            return Err(failed(io::Error::other("it is not a regular file")));
+        }
+        let file = File::options().read(true).write(true).open(&real).map_err(failed)?;
+        Ok(Self { marker: None, file, replacement: None, real })
+    }
+
+    fn lock(mut self, state: &Path) -> Result<Self, StoreError> {
+        terraform::lock(&self.file, state)?;
+        let inode = |meta: Metadata| (meta.dev(), meta.ino());
+        if self.file.metadata().map(inode).ok() != fs::metadata(&self.real).map(inode).ok() {
+            return Err(StoreError::Locked {
+                holder: "a process that just replaced it".to_owned(),
+            });
+        }
+        self.marker = Some(match pulumi::Stack::of(&self.real) {
+            Some(stack) => stack.lock()?,
+            None => terraform::announce(state)?,
+        });
+        Ok(self)
+    }
+
+    fn replace(&mut self, bytes: &[u8], like: &Metadata) -> io::Result<()> {
+        let new = stage(&self.real, bytes, like)?;
+        if self.marker.is_some() {
+            // Whoever opens the new file must wait too.
+            terraform::try_lock(new.as_file())?;
+        }
+        self.replacement = Some(new.persist(&self.real)?);
+        // Spoiling the old inode is safe only once the rename is on disk.
+        sync_folder(&self.real)?;
+        if pulumi::Stack::of(&self.real).is_none() && self.file.metadata()?.nlink() == 0 {
+            overwrite(&self.file, REPLACED)?;
+        }
+        Ok(())
+    }
+}
+
+impl Locked for LockedFile {
+    fn read(&mut self) -> Result<Vec<u8>, StoreError> {
+        // Closing any other descriptor of this file would release the lock.
+        self.file.rewind().map_err(StoreError::io("read it"))?;
+        read_file(&self.file)
+    }
+
+    fn write(mut self: Box<Self>, bytes: &[u8]) -> Result<(), StoreError> {
+        let failed = StoreError::io("write it");
+        let metadata = self.file.metadata().map_err(&failed)?;
+        if metadata.nlink() > 1 {
+            // A rename would leave its other names with the old state.
+            overwrite(&self.file, bytes).and_then(|()| self.file.sync_all()).map_err(failed)?;
+        } else {
+            self.replace(bytes, &metadata).map_err(failed)?;
+        }
+        pulumi::renew_checksum(&self.real, bytes)
+    }
+}
+
+/// Creates or replaces a file that no tool locks, all at once, with the mode of `like`.
+pub(crate) fn write_whole(path: &Path, bytes: &[u8], like: Option<&Path>) -> io::Result<()> {
+    let new = match like {
+        Some(like) => stage(path, bytes, &fs::metadata(like)?)?,
+        None => stage_private(path, bytes)?,
+    };
+    new.persist(path)?;
+    sync_folder(path)
+}
+
+/// Reads a stream to its end, unless it is past the size limit.
+pub(crate) fn read_limited(stream: impl Read, expected: u64) -> Result<Vec<u8>, StoreError> {
+    let limit = MAX_BYTES as u64;
+    if expected > limit {
+        return Err(StateError::OVERSIZED.into());
+    }
+    let mut bytes = Vec::with_capacity(usize::try_from(expected).unwrap_or(0));
+    stream.take(limit + 1).read_to_end(&mut bytes).map_err(StoreError::io("read it"))?;
+    if bytes.len() > MAX_BYTES { Err(StateError::OVERSIZED.into()) } else { Ok(bytes) }
+}
+
+fn read_file(file: &File) -> Result<Vec<u8>, StoreError> {
+    read_limited(file, file.metadata().map_or(0, |metadata| metadata.len()))
+}
+
+fn stage_private(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let mut new =
+        tempfile::Builder::new().prefix(".upstate-").suffix(".tmp").tempfile_in(folder_of(path))?;
+    new.write_all(bytes)?;
+    new.as_file().sync_all()?;
+    Ok(new)
+}
+
+fn stage(path: &Path, bytes: &[u8], like: &Metadata) -> io::Result<NamedTempFile> {
+    let new = stage_private(path, bytes)?;
+    // Only root may give a file away; anyone may keep a group that they are in.
+    if fchown(&new, Some(like.uid()), Some(like.gid())).is_err() {
+        fchown(&new, None, Some(like.gid())).ok();
+    }
+    new.as_file().set_permissions(like.permissions())?;
+    Ok(new)
+}
+
+fn overwrite(file: &File, bytes: &[u8]) -> io::Result<()> {
+    file.write_all_at(bytes, 0)?;
+    file.set_len(bytes.len() as u64)
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn sync_folder(path: &Path) -> io::Result<()> {
+    File::open(folder_of(path))?.sync_all()
+}
+
+/// The user and the machine, for a lock to name.
+fn who() -> (String, String) {
+    let user = std::env::var("USER").unwrap_or_else(|_| rustix::process::getuid().to_string());
+    (user, rustix::system::uname().nodename().to_string_lossy().into_owned())
+}

@@ -1,0 +1,65 @@
+//! Terraform's lock on a local state: `fcntl` on the file, and an info file beside it.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{FlockOperation, fcntl_lock};
+use serde_json::{Value, json};
+
+use super::{Marker, who};
+use crate::store::StoreError;
+
+/// `File::lock` would call `flock`, which does not keep Terraform out.
+pub(super) fn try_lock(file: &File) -> io::Result<()> {
+    Ok(fcntl_lock(file, FlockOperation::NonBlockingLockExclusive)?)
+}
+
+pub(super) fn lock(file: &File, state: &Path) -> Result<(), StoreError> {
+    use io::ErrorKind::{PermissionDenied, WouldBlock};
+    try_lock(file).map_err(|error| match error.kind() {
+        WouldBlock | PermissionDenied => StoreError::Locked { holder: holder(state) },
+        _ => StoreError::io("lock it")(error),
+    })
+}
+
+/// Writes the info file. Without one, Terraform ignores its `-lock-timeout` and fails at once.
+pub(super) fn announce(state: &Path) -> Result<Marker, StoreError> {
+    let (user, host) = who();
+    let info = json!({
+        "ID": uuid::Uuid::new_v4().to_string(),
+        "Operation": "upstate",
+        "Info": "",
+        "Who": format!("{user}@{host}"),
+        "Version": env!("CARGO_PKG_VERSION"),
+        "Created": jiff::Timestamp::now().to_string(),
+        "Path": state.to_string_lossy(),
+    });
+    let failed = StoreError::io("write its lock info");
+    let path = info_path(state);
+    // One that is there was left by a crash, since the lock itself was free.
+    fs::remove_file(&path).ok();
+    let mut file =
+        File::options().write(true).create_new(true).mode(0o600).open(&path).map_err(&failed)?;
+    let marker = Marker(path);
+    file.write_all(info.to_string().as_bytes()).map_err(failed)?;
+    Ok(marker)
+}
+
+fn holder(state: &Path) -> String {
+    let info = fs::read(info_path(state)).unwrap_or_default();
+    let info: Value = serde_json::from_slice(&info).unwrap_or_default();
+    match (info["Who"].as_str(), info["Operation"].as_str()) {
+        (Some(who), Some(operation)) => format!("{who} ({operation})"),
+        _ => "another process".to_owned(),
+    }
+}
+
+fn info_path(state: &Path) -> PathBuf {
+    let name = state.file_name().unwrap_or_default();
+    let mut info = OsString::from(if name.as_encoded_bytes().starts_with(b".") { "" } else { "." });
+    info.extend([name, ".lock.info".as_ref()]);
+    state.with_file_name(info)
+}

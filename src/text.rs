@@ -1,0 +1,48 @@
+//! Bytes to text, for every file that people save.
+
+use std::borrow::Cow;
+
+/// How a file's text was encoded.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Encoding {
+    Utf8,
+    Utf8WithBom,
+    Utf16,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum DecodeError {
+    #[error("line {line} is not valid UTF-8; save the file as UTF-8")]
+    NotUtf8 { line: usize },
+    #[error("it has a UTF-16 byte order mark but is not valid UTF-16; save the file as UTF-8")]
+    NotUtf16,
+    #[error("it looks like UTF-16 without a byte order mark, or UTF-32; save the file as UTF-8")]
+    Wide,
+}
+
+/// Decodes UTF-8, or UTF-16 that has a byte order mark. No byte is ever replaced.
+pub(crate) fn decode(bytes: &[u8]) -> Result<(Cow<'_, str>, Encoding), DecodeError> {
+    match bytes {
+        [0xFF, 0xFE, 0, 0, ..] | [0, _, ..] | [_, 0, ..] => Err(DecodeError::Wide),
+        [0xEF, 0xBB, 0xBF, rest @ ..] => Ok((utf8(rest)?.into(), Encoding::Utf8WithBom)),
+        [0xFF, 0xFE, rest @ ..] => Ok((utf16(rest, u16::from_le_bytes)?.into(), Encoding::Utf16)),
+        [0xFE, 0xFF, rest @ ..] => Ok((utf16(rest, u16::from_be_bytes)?.into(), Encoding::Utf16)),
+        _ => Ok((utf8(bytes)?.into(), Encoding::Utf8)),
+    }
+}
+
+/// The line, from 1, on which the byte at `offset` stands.
+pub(crate) fn line_at(text: &[u8], offset: usize) -> usize {
+    1 + text.iter().take(offset).filter(|&&byte| byte == b'\n').count()
+}
+
+fn utf8(bytes: &[u8]) -> Result<&str, DecodeError> {
+    str::from_utf8(bytes)
+        .map_err(|e| DecodeError::NotUtf8 { line: line_at(bytes, e.valid_up_to()) })
+}
+
+fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, DecodeError> {
+    let (units, []) = bytes.as_chunks() else { return Err(DecodeError::NotUtf16) };
+    let letters = char::decode_utf16(units.iter().copied().map(unit));
+    letters.collect::<Result<_, _>>().map_err(|_| DecodeError::NotUtf16)
+}

@@ -1,0 +1,30 @@
+//! `google_storage_bucket`: schema versions 0 to 4.
+
+use crate::engine::{Attributes, ProviderBuilder, Scalar, StepError};
+
+pub(super) fn register(provider: &mut ProviderBuilder) {
+    provider
+        .resource("google_storage_bucket")
+        .step(0, split_labels)
+        // No recorded release stops at version 2, so no answer shows what this step does alone.
+        .step(1, |state| send_age_if_zero(state, true))
+        .step(2, |state| send_age_if_zero(state, false))
+        .step(3, |state| {
+            state.for_each("retention_policy", |it| it.retype("retention_period", Scalar::String))
+        });
+}
+
+/// `effective_labels` takes over every label, and `labels` loses those that Dataplex adds.
+fn split_labels(state: &mut Attributes) -> Result<(), StepError> {
+    if state.is_null("labels")? {
+        return Ok(());
+    }
+    state.copy("labels", "effective_labels")?;
+    state.retain_keys("labels", |key| !key.starts_with("goog-dataplex"))
+}
+
+fn send_age_if_zero(state: &mut Attributes, send: bool) -> Result<(), StepError> {
+    state.for_each("lifecycle_rule", |rule| {
+        rule.for_each("condition", |condition| condition.set("send_age_if_zero", send))
+    })
+}
