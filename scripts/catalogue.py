@@ -136,14 +136,18 @@ def block_type(block: Json, prefix: str, marks: dict[str, set[str]]) -> Json:
 
 
 def merge(old: Json, new: Json, prefix: str, partial: set[str]) -> Json:
-    """The union of two types. The older wins a conflict: flat states come from old releases."""
+    """The union of two types.
+
+    Flat states come from old releases, so the older wins a conflict. Between a list and a set,
+    which look alike there, the newer wins.
+    """
     if isinstance(old, str) or isinstance(new, str):
         return old
     ((kind, first),), ((other, second),) = old.items(), new.items()
     if kind != other and {kind, other} != {"list", "set"}:
         return old
     if kind != "object":
-        return {kind: merge(first, second, prefix, partial)}
+        return {other: merge(first, second, prefix, partial)}
     partial.update(prefix + name for name in first.keys() ^ second.keys())
     both = first.keys() & second.keys()
     shared = {n: merge(first[n], second[n], f"{prefix}{n}.", partial) for n in both}

@@ -111,7 +111,8 @@ impl Pair {
         }
         let schema = entry.and_then(|entry| entry.schema_from(self.0.from));
         let flat = serde_json::from_value(input).ok();
-        let expanded = flat.zip(schema).and_then(|(flat, schema)| flatmap::expand(&flat, schema));
+        let expanded =
+            flat.zip(schema).and_then(|(flat, schema)| flatmap::expand(&flat, schema, true));
         let no_types = || unusable("its flat attributes fit no catalogue");
         let mut attributes = Attributes::from_json(expanded.ok_or_else(no_types)?);
         attributes.was_flat = true;

@@ -1,4 +1,6 @@
 //! The edits that most steps consist of. Each does nothing where its source is absent.
+//!
+//! One that fails may be half done: pass its error on, and the engine discards the whole upgrade.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -44,19 +46,10 @@ impl Attributes {
     /// # Errors
     /// If `to` holds a different value, or its block is not there.
     pub fn rename(&mut self, from: &str, to: &str) -> Result<(), StepError> {
-        let Some(node) = self.detached(from)? else { return Ok(()) };
-        if from == to {
-            return Ok(());
+        if to.strip_prefix(from).is_some_and(|rest| rest.starts_with('.')) {
+            return Err(StepError::unexpected(self.full(to), "outside the value that moves"));
         }
-        match self.find(to)? {
-            Some((held, _)) if !held.is_null() && node.is_null() => return self.remove(from),
-            Some((held, _)) if !held.is_null() && held.kind != node.kind => {
-                return Err(StepError::Occupied { path: self.full(to) });
-            }
-            _ => {}
-        }
-        self.put(to, node)?;
-        self.remove(from)
+        self.take(from)?.map_or(Ok(()), |node| self.settle(to, node))
     }
 
     /// Copies an attribute over another. A sealed one is copied too.
@@ -94,14 +87,15 @@ impl Attributes {
     /// # Errors
     /// If the block has several items, or holds a different value under one of the names.
     pub fn wrap_block(&mut self, block: &str, names: &[&str]) -> Result<(), StepError> {
+        // All leave before any arrives, since one of them may have the block's own name.
+        let mut moving = Vec::new();
         for name in names {
-            let from = sibling(block, name);
-            if self.contains(&from)? {
-                self.ensure_block(block)?;
-                self.rename(&from, &format!("{block}.0.{name}"))?;
-            }
+            moving.extend(self.take(&sibling(block, name))?.map(|node| (name, node)));
         }
-        Ok(())
+        moving.into_iter().try_for_each(|(name, node)| {
+            self.ensure_block(block)?;
+            self.settle(&format!("{block}.0.{name}"), node)
+        })
     }
 
     /// Moves the attributes of a block's only item up beside it, and removes the block.
@@ -110,12 +104,16 @@ impl Attributes {
     /// If the block has several items, or a sibling holds a different value.
     pub fn unwrap_block(&mut self, block: &str) -> Result<(), StepError> {
         let item = format!("{block}.0");
-        if self.has_item(block)? {
-            for name in self.keys(&item)? {
-                self.rename(&format!("{item}.{name}"), &sibling(block, &name))?;
-            }
+        if !self.has_item(block)? {
+            return self.remove(block);
         }
-        self.remove(block)
+        let names = self.keys(&item)?;
+        let Some(item) = self.detached(&item)? else { return Ok(()) };
+        self.remove(block)?;
+        names.iter().try_for_each(|name| {
+            let node = item.child(name).cloned().unwrap_or_else(Node::null);
+            self.settle(&sibling(block, name), node.secret_if(item.secret))
+        })
     }
 
     /// Gives a block one empty item, unless it has an item.
@@ -197,6 +195,22 @@ impl Attributes {
     /// A copy of the value at `path` that is secret on its own if it was secret in place.
     fn detached(&self, path: &str) -> Result<Option<Node>, StepError> {
         Ok(self.find(path)?.map(|(node, inherited)| node.clone().secret_if(inherited)))
+    }
+
+    fn take(&mut self, path: &str) -> Result<Option<Node>, StepError> {
+        let node = self.detached(path)?;
+        self.remove(path).map(|()| node)
+    }
+
+    /// Stores a moved value, unless that would lose the one that is there.
+    fn settle(&mut self, path: &str, node: Node) -> Result<(), StepError> {
+        match self.find(path)?.map(|(held, _)| held).filter(|held| !held.is_null()) {
+            Some(_) if node.is_null() => Ok(()),
+            Some(held) if held.kind != node.kind => {
+                Err(StepError::Occupied { path: self.full(path) })
+            }
+            _ => self.put(path, node),
+        }
     }
 
     /// What is at `path`, unless that is absent or null.

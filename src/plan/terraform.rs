@@ -231,7 +231,7 @@ impl<'a> Planner<'a, '_> {
         step_is_due: bool,
     ) -> Result<Option<serde_json::Value>, StateError> {
         let expanded = match schema {
-            Some(schema) => flatmap::expand(&read_flat(flat)?, schema),
+            Some(schema) => flatmap::expand(&read_flat(flat)?, schema, step_is_due),
             None => None,
         };
         if expanded.is_none() && (step_is_due || schema.is_some()) {

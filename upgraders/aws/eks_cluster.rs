@@ -5,5 +5,5 @@ use crate::engine::ProviderBuilder;
 pub(super) fn register(provider: &mut ProviderBuilder) {
     provider
         .resource("aws_eks_cluster")
-        .step(0, |state| state.set_default("bootstrap_self_managed_addons", true));
+        .step(0, |state| super::add(state, "bootstrap_self_managed_addons", true));
 }

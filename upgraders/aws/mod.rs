@@ -7,6 +7,8 @@ mod db_instance;
 mod eks_cluster;
 mod instance;
 
+use serde_json::Value;
+
 use crate::engine::{Attributes, ProviderBuilder, StepError};
 
 pub(super) fn register(provider: &mut ProviderBuilder) {
@@ -23,6 +25,11 @@ fn identify_by(state: &mut Attributes, attribute: &str) -> Result<(), StepError>
     if state.contains(attribute)? {
         state.copy(attribute, "id")
     } else {
-        state.set("id", serde_json::Value::Null)
+        state.set("id", Value::Null)
     }
+}
+
+/// Sets an attribute that is absent. The provider leaves a null as it is.
+fn add(state: &mut Attributes, path: &str, value: impl Into<Value>) -> Result<(), StepError> {
+    if state.contains(path)? { Ok(()) } else { state.set(path, value) }
 }

@@ -9,9 +9,7 @@ pub(super) fn register(provider: &mut ProviderBuilder) {
         // No recorded release stops at version 2, so no answer shows what this step does alone.
         .step(1, |state| send_age_if_zero(state, true))
         .step(2, |state| send_age_if_zero(state, false))
-        .step(3, |state| {
-            state.for_each("retention_policy", |it| it.retype("retention_period", Scalar::String))
-        });
+        .step(3, spell_retention_period);
 }
 
 /// `effective_labels` takes over every label, and `labels` loses those that Dataplex adds.
@@ -27,4 +25,16 @@ fn send_age_if_zero(state: &mut Attributes, send: bool) -> Result<(), StepError>
     state.for_each("lifecycle_rule", |rule| {
         rule.for_each("condition", |condition| condition.set("send_age_if_zero", send))
     })
+}
+
+/// `retention_period` becomes a string.
+fn spell_retention_period(state: &mut Attributes) -> Result<(), StepError> {
+    if state.was_flat {
+        // The provider reads flat attributes by the schema of 6.0, which lacks these. No tool that
+        // writes flat attributes can run a release that has them.
+        for later in ["hierarchical_namespace", "ip_filter", "time_created", "updated"] {
+            state.remove(later)?;
+        }
+    }
+    state.for_each("retention_policy", |policy| policy.retype("retention_period", Scalar::String))
 }

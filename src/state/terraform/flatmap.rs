@@ -18,14 +18,17 @@ type Entries<'a> = Vec<(Option<&'a str>, &'a str)>;
 const MAX_DEPTH: usize = 64;
 
 /// The attributes as JSON, or `None` if they cannot be expanded without loss.
-pub(crate) fn expand(flat: &Flat, schema: &Schema) -> Option<Value> {
+///
+/// A provider gives an unset `timeouts` as null if `steps_follow`, and else as an object of nulls.
+pub(crate) fn expand(flat: &Flat, schema: &Schema, steps_follow: bool) -> Option<Value> {
     let entries = flat.iter().map(|(key, text)| (Some(key.as_str()), text.as_str())).collect();
-    let mut expander = Expander { partial: &schema.partial, spare_items: flat.len() };
+    let mut expander = Expander { partial: &schema.partial, steps_follow, spare_items: flat.len() };
     expander.object(entries, Some(&schema.root), "", 0)
 }
 
 struct Expander<'s> {
     partial: &'s BTreeSet<String>,
+    steps_follow: bool,
     /// How many more items may be made up for counts that promise blocks with no attribute set.
     spare_items: usize,
 }
@@ -50,7 +53,7 @@ impl Expander<'_> {
             (Some(Type::Map(item)), ..) => map(entries, Some(item)),
             (_, Some(count), None) => {
                 let item = of.and_then(|of| of.child("0"));
-                self.list(entries, count, item, matches!(of, Some(Type::Set(_))), path, depth)
+                self.list(entries, count, item, path, depth)
             }
             (_, None, Some(_)) => map(entries, None),
             // Only an item of a list is a block without being declared or counted.
@@ -78,7 +81,7 @@ impl Expander<'_> {
                 let path = join(path, name);
                 if !object.contains_key(name) && !self.partial.contains(&path) {
                     let unset = match member {
-                        Type::Object(_) => {
+                        Type::Object(_) if !self.steps_follow => {
                             self.object(Vec::new(), Some(member), &path, depth + 1)?
                         }
                         _ => Value::Null,
@@ -95,7 +98,6 @@ impl Expander<'_> {
         entries: Entries<'_>,
         count: usize,
         of: Option<&Type>,
-        is_set: bool,
         path: &str,
         depth: usize,
     ) -> Option<Value> {
@@ -123,11 +125,7 @@ impl Expander<'_> {
                 self.value(entries, of, path, depth + 1)
             }
         });
-        let mut items: Vec<Value> = items.collect::<Option<_>>()?;
-        if is_set && items.iter().all(Value::is_string) {
-            items.sort_by(|a, b| a.as_str().cmp(&b.as_str()));
-        }
-        Some(items.into())
+        items.collect()
     }
 }
 

@@ -40,6 +40,7 @@ impl Store for Local {
         loop {
             match LockedFile::open(state)?.lock(state) {
                 Err(StoreError::Locked { .. }) if started.elapsed() < patience => {
+                    tracing::info!("waiting for the lock");
                     // Uneven, so that two who back off from each other do not meet again.
                     let jitter = u64::from(started.elapsed().subsec_micros() % 50);
                     std::thread::sleep(Duration::from_millis(50 + jitter));
