@@ -1,6 +1,6 @@
 //! The engine behind a versioned JSON interface, for a bridge that is not written in Rust.
 //!
-//! `docs/bridge.md` describes the messages. This module needs no catalogue: the caller passes the
+//! `docs/wasm-interface.md` describes the messages. This module needs no catalogue: the caller passes the
 //! target version and the Pulumi names.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -17,8 +17,12 @@ use crate::state::pulumi::secrets::Vault;
 const INTERFACE: u32 = 1;
 
 #[derive(Deserialize)]
-struct Call {
+struct Header {
     interface: u32,
+}
+
+#[derive(Deserialize)]
+struct Call {
     start: Option<Start>,
     upgrade: Option<Upgrade>,
 }
@@ -39,6 +43,7 @@ struct Upgrade {
     resource_type: String,
     target: u64,
     framework: bool,
+    #[serde(default)]
     zero_default: bool,
     /// 32 random bytes in base64.
     seed: String,
@@ -48,7 +53,7 @@ struct Upgrade {
 }
 
 impl Registry {
-    /// Answers one call of the JSON interface that `docs/bridge.md` describes.
+    /// Answers one call of the JSON interface that `docs/wasm-interface.md` describes.
     ///
     /// Every failure is an answer too: `{"interface": 1, "error": "..."}`.
     pub fn answer(&self, call: &[u8]) -> Vec<u8> {
@@ -59,19 +64,19 @@ impl Registry {
 
     fn dispatch(&self, call: &[u8]) -> Result<Value, String> {
         // serde's message may quote a secret, so only its place is passed on.
-        let call: Call = serde_json::from_slice(call).map_err(|error| {
-            format!(
-                "not a call of interface {INTERFACE}: see line {}, column {}",
-                error.line(),
-                error.column()
-            )
-        })?;
-        match call {
-            Call { interface, .. } if interface != INTERFACE => Err(format!(
+        let malformed = |error: serde_json::Error| {
+            let (line, column) = (error.line(), error.column());
+            format!("not a call of interface {INTERFACE}: see line {line}, column {column}")
+        };
+        let Header { interface } = serde_json::from_slice(call).map_err(malformed)?;
+        if interface != INTERFACE {
+            return Err(format!(
                 "this module speaks interface {INTERFACE}, not {interface}; build it again"
-            )),
-            Call { start: Some(start), upgrade: None, .. } => self.start(&start),
-            Call { start: None, upgrade: Some(upgrade), .. } => self.upgrade_outputs(&upgrade),
+            ));
+        }
+        match serde_json::from_slice(call).map_err(malformed)? {
+            Call { start: Some(start), upgrade: None } => self.start(&start),
+            Call { start: None, upgrade: Some(upgrade) } => self.upgrade_outputs(&upgrade),
             _ => Err("a call has either `start` or `upgrade`".to_owned()),
         }
     }
@@ -80,7 +85,10 @@ impl Registry {
         let rollout = match &call.flags {
             Some(flags) => {
                 let file = BASE64_STANDARD.decode(flags).map_err(|_| "`flags` is not base64")?;
-                Rollout::parse(file).map_err(|error| error.to_string())?
+                match Rollout::parse(file) {
+                    Ok(rollout) => rollout,
+                    Err(error) => return Ok(json!({"error": error.to_string(), "in_flags": true})),
+                }
             }
             None => Rollout::default(),
         };

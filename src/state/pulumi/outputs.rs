@@ -29,7 +29,7 @@ pub(crate) struct Outputs<'a> {
 /// Outputs at the new version, but for `__meta`.
 pub(crate) struct Rewritten {
     pub(crate) properties: Map<String, Value>,
-    /// The properties that were written anew and hold a secret.
+    /// The properties that are new or changed, and hold a secret.
     pub(crate) new_secrets: Vec<String>,
 }
 
@@ -89,6 +89,9 @@ impl<'a> Outputs<'a> {
             let value = if let Some(old) = old_property.filter(|_| self.is_same(name, node, fields))
             {
                 let Some(value) = self.stored.get(old) else { continue };
+                if *old != property && node.holds_secret() {
+                    new_secrets.push(property.clone());
+                }
                 value.clone()
             } else {
                 let field = fields.get(name);
