@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/pulumi/pulumi-terraform-bridge/v3/pkg/tfbridge"
 )
@@ -49,9 +50,9 @@ func Link(info *tfbridge.ProviderInfo, module []byte, options ...Option) error {
 	if err != nil {
 		return fmt.Errorf("upstate: %w; check UPSTATE_FLAGS", err)
 	}
-	engine := newEngine(module)
+	engine, pkg := newEngine(module), packageOf(info)
 	started, err := engine.start(context.Background(), startCall{
-		Provider: info.Name,
+		Provider: pkg,
 		Release:  info.Version,
 		Flags:    flags,
 		Enable:   os.Getenv("UPSTATE_ENABLE"),
@@ -67,7 +68,7 @@ func Link(info *tfbridge.ProviderInfo, module []byte, options ...Option) error {
 	on := started.ZeroDefault || info.EnableZeroDefaultSchemaVersion && started.ByStage
 	info.EnableZeroDefaultSchemaVersion = on
 	provider := &linkedProvider{
-		engine: engine, name: info.Name, shim: info.P, zeroDefault: on, reason: started.Reason,
+		engine: engine, name: pkg, shim: info.P, zeroDefault: on, reason: started.Reason,
 	}
 	for name, resourceInfo := range info.Resources {
 		hasChain := slices.Contains(started.ResourceTypes, name)
@@ -77,6 +78,18 @@ func Link(info *tfbridge.ProviderInfo, module []byte, options ...Option) error {
 		}
 	}
 	return nil
+}
+
+// packageOf is the name that states know the provider by. info.Name is the Terraform provider's,
+// which may be another, such as google-beta for gcp.
+func packageOf(info *tfbridge.ProviderInfo) string {
+	for _, resourceInfo := range info.Resources {
+		if resourceInfo != nil && resourceInfo.Tok != "" {
+			pkg, _, _ := strings.Cut(string(resourceInfo.Tok), ":")
+			return pkg
+		}
+	}
+	return info.Name
 }
 
 // readFlags returns the flag file, and its name for errors. Nil stands for the module's own.

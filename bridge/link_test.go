@@ -55,7 +55,7 @@ func TestTheFlagChangesWithoutARebuild(t *testing.T) {
 			info := provider.Info(provider.Server())
 			info.EnableZeroDefaultSchemaVersion = c.inCode
 			if c.provider != "" {
-				info.Name = c.provider
+				info.Resources[serverType].Tok = tokens.Type(c.provider + ":index/server:Server")
 			}
 
 			require.NoError(t, Link(&info, module))

@@ -17,6 +17,9 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(all(feature = "cli", not(unix)))]
+compile_error!("the upstate program needs Unix file locks; set `default-features = false`");
+
 // Each module imports only from those above it.
 mod text;
 

@@ -70,7 +70,7 @@ impl<'r> Options<'r> {
     /// Says which provider the legacy address `provider.NAME` stands for.
     #[must_use]
     pub fn provider_source(mut self, name: &str, source: Source) -> Self {
-        self.sources.insert(terraform_name(name), source);
+        self.sources.insert(name.to_lowercase(), source);
         self
     }
 

@@ -3,7 +3,6 @@
 use semver::Version;
 
 use super::Context;
-use crate::rollout::terraform_name;
 use crate::state::terraform::address::{Source, TERRAFORM_HOST};
 
 /// What a state's working directory says about its providers.
@@ -51,7 +50,7 @@ const MOVED: [(&str, &str); 14] = [
 
 /// The full source of the legacy provider `name`, or a message that asks for it.
 pub(super) fn resolve(name: &str, context: Context<'_>) -> Result<Source, String> {
-    let given = context.options.sources.get(&terraform_name(name)).cloned();
+    let given = context.options.sources.get(name).cloned();
     if name == "terraform" && given.is_none() {
         return Ok(Source::built_in());
     }
