@@ -51,7 +51,8 @@ fn state(instances: usize) -> String {
 
 fn seconds(program: &Path, args: &[&str], folder: &Path) -> f64 {
     let mut command = Command::new(program);
-    command.args(args).current_dir(folder).env("CHECKPOINT_DISABLE", "1").stdout(Stdio::null());
+    command.args(args).current_dir(folder).stdout(Stdio::null());
+    command.env_clear().env("HOME", folder).env("CHECKPOINT_DISABLE", "1");
     let started = Instant::now();
     let status = command.status().unwrap_or_else(|error| panic!("{}: {error}", program.display()));
     assert!(status.success(), "{} failed", program.display());

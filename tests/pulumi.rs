@@ -223,3 +223,10 @@ fn the_passphrase_opens_secrets_and_seals_new_ones() {
     assert!(outputs["bcryptHash"]["ciphertext"].as_str().unwrap().starts_with("v1:"));
     assert!(!sandbox.text("s.json").contains("$2a$"));
 }
+
+#[test]
+fn a_type_known_only_by_its_name_never_blocks_a_stack() {
+    let state = pulumi_state("aws:sns/topic:Topic", json!({"__meta": meta(1), "id": "x"}));
+
+    assert_eq!(verdict(&plan(&state, &upgrading())), "current unchecked");
+}

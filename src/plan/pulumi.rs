@@ -83,14 +83,24 @@ impl<'a> Planner<'a, '_> {
             Some((resource_type, catalogue.types.get(resource_type)?))
         });
         let meta = Meta::read(outputs.exact(meta::KEY).map(Raw::value).transpose()?.as_ref());
-        let ((resource_type, entry), meta) = match (known, meta) {
-            (Some(known), Ok(meta)) => (known, meta),
-            (known, meta) => {
-                let why = match (target.catalogue, known, meta) {
-                    (_, Some(_), Err(why)) => format!("{why}, so the version is unknown"),
-                    (Some(_), ..) => "the Terraform type of this token is not known".to_owned(),
-                    (None, ..) => format!("upstate has no catalogue of {package}"),
-                };
+        let readable = match (known, meta) {
+            (None, _) if target.catalogue.is_none() => {
+                Err(format!("upstate has no catalogue of {package}"))
+            }
+            (None, _) => Err("the Terraform type of this token is not known".to_owned()),
+            (_, Err(why)) => Err(format!("{why}, so the version is unknown")),
+            // Such a type is known only by Pulumi's naming habits, which this contradicts.
+            (Some((_, entry)), Ok(meta))
+                if entry.highest() == 0 && meta.stored(false).version() > 0 =>
+            {
+                Err("it has a schema version, but its token is that of no type that has one"
+                    .to_owned())
+            }
+            (Some(known), Ok(meta)) => Ok((known, meta)),
+        };
+        let ((resource_type, entry), meta) = match readable {
+            Ok(readable) => readable,
+            Err(why) => {
                 self.findings.note(NoteKind::Unchecked, urn, why);
                 return Ok(());
             }
