@@ -233,3 +233,14 @@ fn the_writer_version_only_rises(#[case] wanted: &str, #[case] expected: &str) {
 
     assert_eq!(verdict(&plan(&at("random_pet", 0), &options)), expected);
 }
+
+#[rstest]
+fn deep_hcl_within_the_limit_is_only_an_error(
+    #[values("[", "(", "{a:", "!\n", "1?1:", "f(", "\"${", "1+")] opener: &str,
+) {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.tfstate", old_string());
+    sandbox.write(".terraform.lock.hcl", format!("a = ({}", opener.repeat(19_000)));
+
+    sandbox.run("plan .").exits(1).says("not valid HCL");
+}

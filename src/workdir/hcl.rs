@@ -10,8 +10,8 @@ use hcl_edit::structure::Body;
 use crate::text;
 
 const MAX_BYTES: usize = 4 << 20;
-const MAX_DEPTH: usize = 64;
-const MAX_OPERATORS: usize = 256;
+const MAX_SIGNS: usize = 20_000;
+const STACK_PER_SIGN: usize = 64 << 10;
 
 /// The file's text, or `None` if there is no such file.
 pub(super) fn read(path: &Path) -> Result<Option<String>, String> {
@@ -25,36 +25,29 @@ pub(super) fn read(path: &Path) -> Result<Option<String>, String> {
     }
 }
 
-pub(super) fn parse(text: &str) -> Result<Body, String> {
-    check_depth(text)?;
-    hcl_edit::parser::parse_body(text)
-        .map_err(|error| format!("line {}: not valid HCL", error.location().line()))
+/// Parses the text, and gives what `extract` makes of it.
+///
+/// The parser recurses on brackets and operators with no limit of its own. So it gets a stack that
+/// would do even if every one of them were nested, which costs only address space.
+pub(super) fn parse<T: Send>(
+    text: &str,
+    extract: impl FnOnce(&Body) -> Result<T, String> + Send,
+) -> Result<T, String> {
+    let signs = text.bytes().filter(|byte| b"([{!?<>=+-*/%&|".contains(byte)).count();
+    if signs > MAX_SIGNS {
+        return Err(format!("it is past the limit of {MAX_SIGNS} brackets and operators"));
+    }
+    let work = || match hcl_edit::parser::parse_body(text) {
+        Ok(body) => extract(&body),
+        Err(error) => Err(format!("line {}: not valid HCL", error.location().line())),
+    };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size((signs + 16) * STACK_PER_SIGN);
+        let parser = thread.spawn_scoped(scope, work).map_err(|error| error.to_string())?;
+        parser.join().unwrap_or_else(|_| Err("not valid HCL".to_owned()))
+    })
 }
 
 pub(super) fn line_of(text: &str, item: &impl Span) -> usize {
     text::line_at(text.as_bytes(), item.span().map_or(0, |span| span.start))
-}
-
-/// The parser recurses on brackets and operators, and would overflow the stack.
-///
-/// Those in strings and comments count too, which only a contrived file would notice.
-fn check_depth(text: &str) -> Result<(), String> {
-    let (mut depth, mut operators) = (0_usize, 0_usize);
-    for (at, byte) in text.bytes().enumerate() {
-        match byte {
-            b'(' | b'[' | b'{' => depth += 1,
-            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-            b'!' | b'?' | b'-' | b'+' | b'*' | b'|' | b'&' => operators += 1,
-            b'\n' => operators = 0,
-            _ => {}
-        }
-        if depth > MAX_DEPTH || operators > MAX_OPERATORS {
-            let line = text::line_at(text.as_bytes(), at);
-            return Err(format!(
-                "line {line}: past the limit of {MAX_DEPTH} nested brackets or \
-                 {MAX_OPERATORS} operators in a line"
-            ));
-        }
-    }
-    Ok(())
 }

@@ -10,6 +10,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use hcl_edit::expr::{Expression, ObjectKey};
+use hcl_edit::structure::{Block, Body};
 use semver::Version;
 use serde_json::Value;
 
@@ -57,17 +58,16 @@ impl Workdir for Directory {
 
 fn read_pins(path: &Path) -> Result<Vec<(Source, Version)>, String> {
     let Some(text) = hcl::read(path)? else { return Ok(Vec::new()) };
-    let body = hcl::parse(&text)?;
-    let pins = body.get_blocks("provider").map(|block| {
-        let line = hcl::line_of(&text, block);
+    let pin = |block: &Block| {
         let source = block.labels.first().and_then(|label| label.as_str().parse().ok());
         let version =
             block.body.get_attribute("version").and_then(|it| it.value.as_str()?.parse().ok());
-        source
-            .zip(version)
-            .ok_or(format!("line {line}: a provider needs a source and an exact version"))
-    });
-    pins.collect()
+        source.zip(version).ok_or_else(|| {
+            let line = hcl::line_of(&text, block);
+            format!("line {line}: a provider needs a source and an exact version")
+        })
+    };
+    hcl::parse(&text, |body| body.get_blocks("provider").map(pin).collect())
 }
 
 fn read_declared(folder: &Path) -> Result<Declared, String> {
@@ -106,7 +106,10 @@ fn sources_in(path: &Path) -> Result<Vec<(String, String)>, String> {
             |(name, it): (&String, &Value)| Some((name.clone(), it["source"].as_str()?.to_owned()));
         return Ok(entries.filter_map(source).collect());
     }
-    let body = hcl::parse(&text)?;
+    hcl::parse(&text, |body| Ok(sources_in_body(body)))
+}
+
+fn sources_in_body(body: &Body) -> Vec<(String, String)> {
     let blocks =
         body.get_blocks("terraform").flat_map(|it| it.body.get_blocks("required_providers"));
     let sources = blocks.flat_map(|block| block.body.attributes()).filter_map(|entry| {
@@ -116,7 +119,7 @@ fn sources_in(path: &Path) -> Result<Vec<(String, String)>, String> {
         })?;
         Some((entry.key.as_str().to_owned(), source.expr().as_str()?.to_owned()))
     });
-    Ok(sources.collect())
+    sources.collect()
 }
 
 /// In HCL's JSON syntax, a block is an object or a list of them.
