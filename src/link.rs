@@ -1,7 +1,7 @@
 //! The engine behind a versioned JSON interface, for a bridge that is not written in Rust.
 //!
-//! `docs/wasm-interface.md` describes the messages. This module needs no catalogue: the caller passes the
-//! target version and the Pulumi names.
+//! `docs/wasm-interface.md` describes the messages. This module needs no catalogue: the caller
+//! passes the target version and the Pulumi names.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;

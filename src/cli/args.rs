@@ -63,19 +63,23 @@ pub(super) struct Shared {
     #[arg(long, global = true, value_name = "FILE")]
     pub(super) flags: Option<PathBuf>,
     /// Turn the flag on for a provider, for this run
-    #[arg(long, global = true, value_name = "PROVIDER", value_delimiter = ',', value_parser = any_provider)]
+    #[arg(long, global = true, value_name = "PROVIDER")]
+    #[arg(value_delimiter = ',', value_parser = any_provider)]
     pub(super) enable: Vec<String>,
     /// Turn the flag off for a provider, for this run
-    #[arg(long, global = true, value_name = "PROVIDER", value_delimiter = ',', value_parser = any_provider)]
+    #[arg(long, global = true, value_name = "PROVIDER")]
+    #[arg(value_delimiter = ',', value_parser = any_provider)]
     pub(super) disable: Vec<String>,
     /// How to print results
     #[arg(long, global = true, default_value = "text", ignore_case = true)]
     pub(super) format: OutputFormat,
     /// How many states to work on at once [default: the number of cores]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    #[arg(long, global = true, value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
     /// Whether to lock a state while writing it
-    #[arg(long, global = true, value_name = "BOOL", action = ArgAction::Set, default_value = "true")]
+    #[arg(long, global = true, value_name = "BOOL")]
+    #[arg(action = ArgAction::Set, default_value = "true")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     lock: bool,
     /// How long to wait for a lock, such as 30s

@@ -103,7 +103,7 @@ impl Fleet<'_> {
         bytes: &[u8],
         depth: Depth,
     ) -> Result<Plan, Failure> {
-        // The path `-` makes the current directory that of standard input, as in `state pull | ...`.
+        // For `-` this is the current directory, in which `state pull` must have run.
         let workdir = Directory::of_state(&job.path);
         let plan = plan_in(bytes, Context { options: &self.options, workdir: &workdir, depth })?;
         tracing::info!(status = ?plan.status, "planned");

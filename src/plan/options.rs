@@ -44,7 +44,7 @@ impl<'r> Options<'r> {
 
     /// Takes steps from `registry` in place of the built-in one.
     ///
-    /// For a provider that upstate has no catalogue of, [`Release::Latest`] is the end of each chain.
+    /// For a provider with no catalogue, [`Release::Latest`] is the end of each chain.
     #[must_use]
     pub fn registry(mut self, registry: &'r Registry) -> Self {
         self.registry = registry;

@@ -193,7 +193,8 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig {
-            cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+            cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None,
+            ..Default::default()
         })]
 
         #[test]
