@@ -11,7 +11,7 @@ use crate::engine::{Fields, Outcome, Registry, Request, StepSource};
 use crate::rollout::{Reason, Rollout, terraform_name};
 use crate::state::pulumi::DELTA;
 use crate::state::pulumi::meta::{self, Meta};
-use crate::state::pulumi::outputs::{Fault, Outputs};
+use crate::state::pulumi::outputs::Outputs;
 use crate::state::pulumi::secrets::Vault;
 
 const INTERFACE: u32 = 1;
@@ -127,12 +127,8 @@ impl Registry {
 
         let mut old_fields = fields.clone();
         chain.restore_removed(from, to, &mut old_fields);
-        let mut outputs = Outputs::read(&call.outputs, &old_fields, &Vault::Locked).map_err(
-            |fault| match fault {
-                Fault::Stale => format!("`{DELTA}` does not fit the outputs; remove it"),
-                Fault::Sealed => format!("`{DELTA}` is a sealed secret"),
-            },
-        )?;
+        let mut outputs = Outputs::read(&call.outputs, &old_fields, &Vault::Locked)
+            .map_err(|fault| fault.to_string())?;
         outputs.assume_secrets();
         let seed = BASE64_STANDARD.decode(&call.seed).ok().and_then(|seed| seed.try_into().ok());
         let mut attributes =

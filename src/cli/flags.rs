@@ -1,13 +1,13 @@
 //! Finds the flag file, reads it and writes it back.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs;
+use std::io;
 use std::path::PathBuf;
 
 use super::args::Shared;
 use crate::rollout::file::MAX_BYTES;
 use crate::rollout::{DEFAULT_FILE, FlagError, Rollout};
-use crate::store::write_whole;
+use crate::store::{read_head, write_whole};
 
 pub(super) struct FlagSource {
     /// Where it is, or where an edit would create it.
@@ -23,11 +23,8 @@ impl FlagSource {
         let asked = shared.flags.clone().or(from_environment.map(PathBuf::from));
         let may_lack = may_create || asked.is_none();
         let path = asked.unwrap_or_else(|| "feature-flags.toml".into());
-        let mut bytes = Vec::new();
-        match File::open(&path)
-            .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-        {
-            Ok(_) => Ok(Self { path, exists: true, bytes }),
+        match read_head(&path, MAX_BYTES + 1) {
+            Ok(bytes) => Ok(Self { path, exists: true, bytes }),
             Err(error) if may_lack && error.kind() == io::ErrorKind::NotFound => {
                 Ok(Self { path, exists: false, bytes: DEFAULT_FILE.into() })
             }

@@ -11,7 +11,7 @@ use super::flags::FlagSource;
 use super::printer::Printer;
 use super::terminal::{Output, complain, confirm, count, harmless};
 use super::text::Detail;
-use crate::fleet::{Approvals, Fleet, Journal, StateReport, Writer, data_dir, discover};
+use crate::fleet::{Approvals, Fleet, Journal, StateReport, Writer, discover, runs_dir};
 use crate::plan::{Depth, Options, Status};
 use crate::rollout::{Rollout, terraform_name};
 use crate::store::Local;
@@ -139,8 +139,7 @@ pub(super) fn fleet(
     {
         options = options.pulumi_passphrase(passphrase);
     }
-    let skip: Vec<PathBuf> =
-        data_dir().map(|it| it.join("runs")).into_iter().chain(out.map(Path::to_owned)).collect();
+    let skip: Vec<PathBuf> = runs_dir().into_iter().chain(out.map(Path::to_owned)).collect();
     let jobs = discover(&Local, targets, &skip);
     if jobs.is_empty() {
         complain("warning", "found no *.tfstate, no Pulumi export and no .pulumi/stacks");

@@ -32,17 +32,19 @@ pub(crate) struct Entry {
     pub(super) after: String,
 }
 
+impl Entry {
+    fn backup_in(&self, run: &Path) -> PathBuf {
+        run.join(&self.before).with_extension("backup")
+    }
+}
+
 /// Where backups and journals go.
-pub(crate) fn data_dir() -> Option<PathBuf> {
+pub(crate) fn runs_dir() -> Result<PathBuf, String> {
     let variable = |name| std::env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
     let state_home =
         || variable("XDG_STATE_HOME").or_else(|| Some(std::env::home_dir()?.join(".local/state")));
-    variable("UPSTATE_DATA_DIR").or_else(|| Some(state_home()?.join("upstate")))
-}
-
-fn runs_dir() -> Result<PathBuf, String> {
-    let unknown = || "there is no home folder for backups; set UPSTATE_DATA_DIR".to_owned();
-    Ok(data_dir().ok_or_else(unknown)?.join("runs"))
+    let data = variable("UPSTATE_DATA_DIR").or_else(|| Some(state_home()?.join("upstate")));
+    Ok(data.ok_or("there is no home folder for backups; set UPSTATE_DATA_DIR")?.join("runs"))
 }
 
 pub(super) fn digest(bytes: &[u8]) -> String {
@@ -87,7 +89,7 @@ impl Journal {
         };
         let line = serde_json::to_string(&entry)? + "\n";
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        write_whole(&folder.join(&entry.before).with_extension("backup"), old, None)?;
+        write_whole(&entry.backup_in(folder), old, None)?;
 
         let mut opened = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         let file = match &mut *opened {
@@ -142,7 +144,7 @@ impl Run {
     }
 
     pub(super) fn backup_of(&self, entry: &Entry) -> PathBuf {
-        self.folder.join(&entry.before).with_extension("backup")
+        entry.backup_in(&self.folder)
     }
 }
 

@@ -16,7 +16,7 @@ use std::sync::mpsc::sync_channel;
 
 pub(crate) use apply::{Approvals, Writer};
 pub(crate) use discover::{Job, discover};
-pub(crate) use journal::{Journal, Run, data_dir};
+pub(crate) use journal::{Journal, Run, runs_dir};
 pub(crate) use report::StateReport;
 pub(crate) use rollback::{Fate, Restoration, restore};
 

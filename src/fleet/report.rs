@@ -30,29 +30,16 @@ pub(crate) struct StateReport {
 
 impl StateReport {
     pub(crate) fn new(job: &Job, plan: Plan) -> Self {
-        let Plan {
-            format,
-            format_version,
-            written_by,
-            status,
-            changes,
-            notes,
-            providers,
-            held,
-            ..
-        } = plan;
-        let (format, format_version) = (Some(format), Some(format_version));
-        let location = location(&job.path);
         Self {
-            location,
-            format,
-            format_version,
-            written_by,
-            status,
-            changes,
-            notes,
-            providers,
-            held,
+            location: location(&job.path),
+            format: Some(plan.format),
+            format_version: Some(plan.format_version),
+            written_by: plan.written_by,
+            status: plan.status,
+            changes: plan.changes,
+            notes: plan.notes,
+            providers: plan.providers,
+            held: plan.held,
         }
     }
 

@@ -124,8 +124,8 @@ impl<'a> Planner<'a, '_> {
         let is_gated = it.stored == Stored::Unmarked && it.entry.highest() > 0;
         let lacks_target = matches!(note, Some((NoteKind::NoTarget, _)));
         let due = raise_to.unwrap_or_else(|| it.entry.highest());
-        let decision = options.rollout.decide(package, it.resource.provider_release.as_ref());
-        if is_gated && !decision.on {
+        let decide = || options.rollout.decide(package, it.resource.provider_release.as_ref());
+        if let Some(decision) = is_gated.then(decide).filter(|decision| !decision.on) {
             let message = format!(
                 "it has no __meta, so the bridge skips its migration from schema version 0 to \
                  {due}; the flag is off for {package} ({decision}); pass --enable {package}"
@@ -256,10 +256,8 @@ impl<'a> Planner<'a, '_> {
             chain.restore_removed(from, to, &mut fields);
         }
         let outputs = Outputs::read(stored, &fields, self.vault).map_err(|fault| match fault {
-            Fault::Sealed => needs_secret(&format!("`{DELTA}` is a sealed secret")),
-            Fault::Stale => {
-                (NoteKind::Error, format!("`{DELTA}` does not fit the outputs; remove it"))
-            }
+            Fault::Sealed => needs_secret(&fault),
+            Fault::Stale => (NoteKind::Error, fault.to_string()),
         })?;
         if outputs.delta_holds_values {
             let message = "its raw state delta holds values of its own, so the bridge migrates it";

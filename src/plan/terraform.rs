@@ -51,7 +51,6 @@ fn plan_format_4(
     let state = State::index(root)?;
     let mut planner = Planner {
         context,
-        steps: context.options.registry,
         findings,
         splice: Splice::new(&state.root),
         resolved: HashMap::new(),
@@ -82,7 +81,6 @@ fn plan_format_4(
 
 struct Planner<'a, 'c> {
     context: Context<'c>,
-    steps: &'c dyn StepSource,
     findings: &'c mut Findings,
     splice: Splice<'a>,
     /// Sources by legacy name; `None` for one that is unknown and has its note.
@@ -149,7 +147,7 @@ impl<'a> Planner<'a, '_> {
             Body::Flat(raw) => (raw, true),
             Body::Null => return Ok(()),
         };
-        let stored = instance.schema_version.unwrap_or(0);
+        let stored = instance.schema_version;
         target.count(resource_type, stored, is_flat);
         let mut raise_to = self.reachable(resource_type, instance, target);
         let entry = target.entry(resource_type);
@@ -182,7 +180,7 @@ impl<'a> Planner<'a, '_> {
         let (before, marks) = instance.attributes(expanded.map_or_else(|| raw.value(), Ok)?)?;
         let (mut after, to) = (before.clone(), raise_to.unwrap_or(stored));
         let request = Request::new(&target.name, resource_type, Stored::At(stored), to);
-        if let Err(error) = self.steps.run(request, &mut after) {
+        if let Err(error) = self.context.options.registry.run(request, &mut after) {
             let message = format!("{error}; correct the state, or let the provider upgrade it");
             self.findings.note(NoteKind::Error, address, message);
             return Ok(());
@@ -206,13 +204,15 @@ impl<'a> Planner<'a, '_> {
         instance: &Instance<'a>,
         target: &Target<'_>,
     ) -> Option<u64> {
-        let stored = instance.schema_version.unwrap_or(0);
+        let stored = instance.schema_version;
         let verdict = target.judge(resource_type, stored);
         if let Some((kind, message)) = verdict.note {
             self.findings.note(kind, &instance.address, message);
         }
         let to = verdict.raise_to?;
-        let Some(from) = self.steps.missing_step(&target.name, resource_type, stored, to) else {
+        let Some(from) =
+            self.context.options.registry.missing_step(&target.name, resource_type, stored, to)
+        else {
             return Some(to);
         };
         let message = format!(

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub(crate) use local::{Local, read_limited, write_whole};
+pub(crate) use local::{Local, read_head, read_limited, write_whole};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum StoreError {

@@ -1,12 +1,12 @@
 //! Reads HCL files within limits. Errors give a line and never quote it.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
 use hcl_edit::Span;
 use hcl_edit::structure::Body;
 
+use crate::store::read_head;
 use crate::text;
 
 const MAX_BYTES: usize = 4 << 20;
@@ -15,13 +15,13 @@ const STACK_PER_SIGN: usize = 64 << 10;
 
 /// The file's text, or `None` if there is no such file.
 pub(super) fn read(path: &Path) -> Result<Option<String>, String> {
-    let mut bytes = Vec::new();
-    match File::open(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-    {
+    match read_head(path, MAX_BYTES + 1) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error.to_string()),
-        Ok(size) if size > MAX_BYTES => Err("it is larger than 4 MiB".to_owned()),
-        Ok(_) => Ok(Some(text::decode(&bytes).map_err(|error| error.to_string())?.0.into_owned())),
+        Ok(bytes) if bytes.len() > MAX_BYTES => Err("it is larger than 4 MiB".to_owned()),
+        Ok(bytes) => {
+            Ok(Some(text::decode(&bytes).map_err(|error| error.to_string())?.0.into_owned()))
+        }
     }
 }
 

@@ -9,10 +9,13 @@ use super::{DELTA, meta};
 use crate::engine::{Kind, Layout, Members, Node, Scalar, convert, snake_case};
 
 /// Why a delta gives no attributes.
+#[derive(Debug, thiserror::Error)]
 pub(crate) enum Fault {
     /// The outputs were edited after it was written.
+    #[error("`{}` does not fit the outputs; remove it", DELTA)]
     Stale,
     /// Part of it is a sealed secret.
+    #[error("`{}` is a sealed secret", DELTA)]
     Sealed,
 }
 

@@ -12,7 +12,7 @@ use crate::engine::{Scalar, convert};
 
 pub(crate) type Flat = BTreeMap<String, String>;
 
-/// Keys relative to one value, with their strings. The value's own key is empty.
+/// Keys relative to one value, with their strings. The value's own key is `None`.
 type Entries<'a> = Vec<(Option<&'a str>, &'a str)>;
 
 const MAX_DEPTH: usize = 64;

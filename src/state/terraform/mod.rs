@@ -37,7 +37,8 @@ pub(crate) struct Instance<'a> {
     pub(crate) address: String,
     /// OpenTofu's provider `for_each` puts the address here and not on the resource.
     pub(crate) provider: Option<ProviderAddress>,
-    pub(crate) schema_version: Option<u64>,
+    /// 0 where none is stored.
+    pub(crate) schema_version: u64,
     pub(crate) body: Body<'a>,
 }
 
@@ -120,8 +121,8 @@ impl<'a> Instance<'a> {
             (None, Some(flat)) => Body::Flat(flat),
             (None, None) => Body::Null,
         };
-        let (provider, schema_version) =
-            (provider_of(&object)?, object.whole_number("schema_version")?);
+        let provider = provider_of(&object)?;
+        let schema_version = object.whole_number("schema_version")?.unwrap_or(0);
         Ok(Self { object, address, provider, schema_version, body })
     }
 
@@ -146,7 +147,7 @@ impl<'a> Instance<'a> {
         let unreadable = |error: StepError| self.object.raw.malformed(error.to_string());
         let mut json = attributes.to_json().map_err(unreadable)?;
         json.sort_all_objects();
-        if self.schema_version.unwrap_or(0) != version {
+        if self.schema_version != version {
             splice.set(&self.object, "schema_version", &version.into())?;
         }
         match (self.body, self.object.member("attributes")?, self.object.member("attributes_flat")?)

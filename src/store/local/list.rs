@@ -1,12 +1,13 @@
 //! Finds the live states in a folder, and passes over their copies.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
 use super::pulumi::Stack;
+use super::read_head;
 use crate::store::{Listed, StoreError};
 
 /// Caches and other people's code, whose states are records or fixtures.
@@ -63,8 +64,7 @@ fn classify(path: &Path) -> Option<bool> {
 }
 
 fn starts_like_an_export(path: &Path) -> bool {
-    let mut head = Vec::new();
-    File::open(path).and_then(|file| file.take(8192).read_to_end(&mut head)).ok();
+    let mut head = read_head(path, 8192).unwrap_or_default();
     // Without its zero bytes, UTF-16 reads as ASCII.
     head.retain(|&byte| byte != 0);
     let head = String::from_utf8_lossy(&head).to_ascii_lowercase();

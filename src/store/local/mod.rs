@@ -143,6 +143,13 @@ pub(crate) fn write_whole(path: &Path, bytes: &[u8], like: Option<&Path>) -> io:
     sync_folder(path)
 }
 
+/// The first `length` bytes of a file, or all of a shorter one.
+pub(crate) fn read_head(path: &Path, length: usize) -> io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    File::open(path)?.take(length as u64).read_to_end(&mut head)?;
+    Ok(head)
+}
+
 /// Reads a stream to its end, unless it is past the size limit.
 pub(crate) fn read_limited(stream: impl Read, expected: u64) -> Result<Vec<u8>, StoreError> {
     let limit = MAX_BYTES as u64;
