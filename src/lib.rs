@@ -26,6 +26,7 @@ compile_error!(
 );
 
 // Each module imports only from those above it.
+mod error;
 mod system;
 mod text;
 

@@ -247,7 +247,7 @@ fn any_provider(name: &str) -> Result<String, String> {
     if name == EVERY_PROVIDER { Ok(name.to_owned()) } else { provider(name) }
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
     let span = if text == "0" { Some(jiff::SignedDuration::ZERO) } else { text.parse().ok() };
     span.and_then(|span| span.try_into().ok())
         .ok_or("write a time with its unit, such as 30s or 5m")

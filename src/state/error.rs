@@ -1,5 +1,7 @@
 //! Why bytes are no usable state.
 
+use crate::error::{Error, ErrorKind};
+
 /// Why bytes are no usable state. Messages give a place and never quote a value.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -80,5 +82,14 @@ impl StateError {
 impl From<crate::text::DecodeError> for StateError {
     fn from(error: crate::text::DecodeError) -> Self {
         Self::Encoding { cause: error.to_string() }
+    }
+}
+
+impl From<StateError> for Error {
+    fn from(error: StateError) -> Self {
+        match error {
+            StateError::Foreign => Self::of(ErrorKind::NotAState, error),
+            _ => Self::of(ErrorKind::State, error),
+        }
     }
 }
