@@ -27,8 +27,8 @@ pub(crate) enum ErrorKind {
     Store,
     /// A store failed, and the same request may succeed later.
     Transient,
-    /// The credentials are good, but their policy does not allow the request.
-    Denied,
+    /// The credentials are good, but their policy allows no listing.
+    ListingDenied,
     /// There is no state under that name.
     Absent,
     /// Someone else holds the state's lock.
@@ -105,6 +105,17 @@ impl Error {
     pub(crate) fn at(mut self, place: impl fmt::Display) -> Self {
         self.0.places.push(place.to_string());
         self
+    }
+
+    /// For a caller that knows more about the failure than the code that worded it.
+    #[must_use]
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    pub(crate) fn is_transient(&self) -> bool {
+        self.kind() == ErrorKind::Transient
     }
 
     pub(crate) fn kind(&self) -> ErrorKind {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::args::Shared;
 use crate::rollout::file::MAX_BYTES;
 use crate::rollout::{DEFAULT_FILE, FlagError, Rollout};
-use crate::store::{read_head, write_whole};
+use crate::store::local::{read_head, write_whole};
 use crate::system::path_in;
 
 pub(super) struct FlagSource {

@@ -7,7 +7,10 @@ use super::args::{RollbackArgs, Shared};
 use super::printer::OutputFormat;
 use super::terminal::{Output, confirm, count, harmless, word};
 use super::{Ending, Exit, json};
-use crate::fleet::{Fate, Locks, REMOTE_THREADS, Restoration, Restorer, Run, in_order};
+use crate::fleet::{
+    DataDir, Guard, JournalEntry, REMOTE_THREADS, Restoration, RestoreStatus, Restorer, Run,
+    in_order,
+};
 use crate::store::interrupt;
 
 /// The result of rollback.
@@ -21,17 +24,17 @@ pub(super) struct Report {
 }
 
 impl Report {
-    fn of(restorer: &Restorer<'_>, shared: &Shared) -> Self {
-        let (run, mut states) = (restorer.run, Vec::new());
+    fn of(run: &Run, shared: &Shared, work: impl Fn(&JournalEntry) -> Restoration + Sync) -> Self {
+        let mut states = Vec::new();
         let usual =
             if run.entries.iter().any(|it| it.is_remote()) { REMOTE_THREADS / 4 } else { 1 };
         let threads = shared.threads().unwrap_or(usual);
-        in_order(&run.entries, threads, |entry| restorer.restore(entry), |it| states.push(it));
+        in_order(&run.entries, threads, work, |it| states.push(it));
         states.sort_by(|a, b| a.location.cmp(&b.location));
         Self { report_version: json::REPORT_VERSION, run: run.id.clone(), states }
     }
 
-    fn with(&self, status: Fate) -> usize {
+    fn with(&self, status: RestoreStatus) -> usize {
         self.states.iter().filter(|state| state.status == status).count()
     }
 
@@ -42,7 +45,12 @@ impl Report {
                 output.write(&format!("  ! {}\n", harmless(message)));
             }
         }
-        let statuses = [Fate::Failed, Fate::Pending, Fate::Restored, Fate::Unchanged];
+        let statuses = [
+            RestoreStatus::Failed,
+            RestoreStatus::Pending,
+            RestoreStatus::Restored,
+            RestoreStatus::Unchanged,
+        ];
         let found = statuses.into_iter().filter(|status| self.with(*status) > 0);
         let counts: Vec<_> = found.map(|it| format!("{} {}", self.with(it), word(it))).collect();
         output.write(&format!("Run {}: {}.\n", harmless(&self.run), counts.join(", ")));
@@ -52,24 +60,35 @@ impl Report {
 
 pub(super) fn run(args: &RollbackArgs, shared: &Shared) -> Ending {
     shared.format.require_text_or_json("rollback")?;
-    let run = Run::open(args.run.as_deref())?;
-    let (pairs, locks) = (args.settings.pairs()?, Locks::new(shared.locking()));
-    let dry = Restorer { run: &run, backend_config: &pairs, locks: None };
-    let preview = (!args.auto_approve).then(|| Report::of(&dry, shared));
-    let report = match preview {
-        Some(preview) if preview.with(Fate::Pending) == 0 && !dry.has_stale(&locks) => preview,
-        _ => {
-            if let Some(preview) = preview.filter(|it| it.with(Fate::Pending) > 0) {
-                preview.print(Output::stderr())?;
-                confirm(&format!("Restore {}?", count(preview.with(Fate::Pending), "state")))?;
-            }
-            interrupt::defer()?;
-            Report::of(&Restorer { locks: Some(&locks), ..dry }, shared)
-        }
+    let data = DataDir::from_environment();
+    let run = Run::open(&data, args.run.as_deref())?;
+    let (pairs, guard) = (args.settings.pairs()?, Guard::new(shared.locking(), &data));
+    let restorer = Restorer { run: &run, backend_config: &pairs, guard: &guard };
+    let report = if args.auto_approve {
+        restore(&restorer, shared)?
+    } else {
+        restore_if_approved(&restorer, shared)?
     };
     match shared.format {
         OutputFormat::Json => json::print(&report)?,
         _ => report.print(Output::stdout())?,
     }
-    Ok(if report.with(Fate::Failed) > 0 { Exit::Failure } else { Exit::Success })
+    Ok(if report.with(RestoreStatus::Failed) > 0 { Exit::Failure } else { Exit::Success })
+}
+
+fn restore_if_approved(restorer: &Restorer<'_>, shared: &Shared) -> Result<Report, String> {
+    let preview = Report::of(restorer.run, shared, |entry| restorer.preview(entry));
+    let pending = preview.with(RestoreStatus::Pending);
+    if pending > 0 {
+        preview.print(Output::stderr())?;
+        confirm(&format!("Restore {}?", count(pending, "state")))?;
+    } else if !restorer.may_have_stale_lock() {
+        return Ok(preview);
+    }
+    restore(restorer, shared)
+}
+
+fn restore(restorer: &Restorer<'_>, shared: &Shared) -> Result<Report, String> {
+    interrupt::defer()?;
+    Ok(Report::of(restorer.run, shared, |entry| restorer.restore(entry)))
 }

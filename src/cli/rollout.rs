@@ -66,7 +66,7 @@ pub(super) fn run(command: &RolloutCommand, shared: &Shared) -> Ending {
     match command {
         RolloutCommand::Status { targets, .. } if targets.is_empty() => {}
         RolloutCommand::Status { targets, planning } => {
-            let fleet = states::fleet(targets, planning, shared, rollout, None)?;
+            let fleet = states::fleet(targets, planning, shared, rollout)?;
             held = Some(count_held(&fleet, &mut exit));
         }
         RolloutCommand::Advance { force } => {

@@ -11,9 +11,10 @@ use super::planning::Planning;
 use super::printer::{OutputFormat, Printer};
 use super::terminal::{Output, complain, confirm, count, harmless};
 use super::text::Detail;
+use crate::error::{Error, Result};
 use crate::fleet::{
-    self, Approvals, Fleet, Journal, Locks, StateReport, Target, Writer, default_threads, discover,
-    runs_dir,
+    self, Approvals, DataDir, Fleet, Guard, Journal, StateReport, Target, Writer, default_threads,
+    discover,
 };
 use crate::plan::{Depth, Status};
 use crate::rollout::Rollout;
@@ -49,7 +50,8 @@ pub(super) fn apply(args: &ApplyArgs, shared: &Shared) -> Ending {
         return filter(&fleet, depth, shared, states.detailed_exitcode);
     }
 
-    let locks = Locks::new(shared.locking());
+    let data = DataDir::from_environment();
+    let guard = Guard::new(shared.locking(), &data);
     let mut approvals = None;
     if let Some(out) = &args.out {
         fleet.check_out(out)?;
@@ -63,15 +65,15 @@ pub(super) fn apply(args: &ApplyArgs, shared: &Shared) -> Ending {
         let exit = preview.finish(None, states.detailed_exitcode)?;
         if pending > 0 {
             confirm(&format!("Upgrade {}?", count(pending, "state")))?;
-        } else if is_text && !fleet.has_stale(&locks) {
+        } else if is_text && !fleet.may_have_stale_lock(&guard) {
             return Ok(exit);
         }
     }
 
     interrupt::defer()?;
     fleet.threads = shared.threads().unwrap_or_else(|| default_threads(&fleet.jobs, true));
-    let journal = Journal::new();
-    let writer = Writer { fleet: &fleet, journal: &journal, locks: &locks, depth };
+    let journal = Journal::new(&data);
+    let writer = Writer { fleet: &fleet, journal: &journal, guard: &guard, depth };
     let detail = if approvals.is_some() { Detail::Outcome } else { Detail::Findings };
     let mut printer = Printer::new(Output::stdout(), shared.format, detail);
     printer.run(&fleet, |job| match &args.out {
@@ -113,7 +115,7 @@ fn open(
     apply: Option<&ApplyArgs>,
 ) -> Result<Fleet<'static>, String> {
     let rollout = FlagSource::find(shared, false)?.rollout(shared)?;
-    let inputs = args.variables.inputs(&args.settings.backend_config);
+    let inputs = args.variables.inputs(&args.settings.backend_config).map_err(Error::from);
     let (repositories, others): (Vec<_>, Vec<_>) =
         args.targets.iter().cloned().partition(|target| args.workdirs && target.is_dir());
     let has_url = others.iter().any(|target| target.to_string_lossy().contains("://"));
@@ -124,15 +126,19 @@ fn open(
         );
     }
     let pairs = if has_url { args.settings.pairs()? } else { Vec::new() };
-    let mut targets = Target::typed(&others, &pairs)?;
+    let mut targets = Target::of_arguments(&others, &pairs)?;
     for repository in &repositories {
-        targets.extend(Target::all_in(repository, inputs.as_ref()?, apply.is_some()));
+        targets.extend(Target::all_in(
+            repository,
+            inputs.as_ref().map_err(Error::clone)?,
+            apply.is_some(),
+        ));
     }
     for path in &args.fleet {
         targets.extend(fleet::file::read(path)?);
     }
     let out = apply.and_then(|apply| apply.out.as_deref());
-    Ok(Fleet { inputs, ..fleet_of(&targets, &args.planning, shared, rollout, out)? })
+    fleet_of(&targets, &args.planning, inputs, shared, rollout, out)
 }
 
 /// The fleet of paths and URLs that have no other settings.
@@ -141,25 +147,28 @@ pub(super) fn fleet(
     planning: &Planning,
     shared: &Shared,
     rollout: Rollout,
-    out: Option<&Path>,
 ) -> Result<Fleet<'static>, String> {
-    fleet_of(&Target::typed(targets, &[])?, planning, shared, rollout, out)
+    let (targets, inputs) =
+        (Target::of_arguments(targets, &[])?, Inputs::new(&[], &[]).map_err(Error::from));
+    fleet_of(&targets, planning, inputs, shared, rollout, None)
 }
 
 /// Resolves the options and finds the states. The folder `out` is not searched.
 fn fleet_of(
     targets: &[Target],
     planning: &Planning,
+    inputs: Result<Inputs>,
     shared: &Shared,
     rollout: Rollout,
     out: Option<&Path>,
 ) -> Result<Fleet<'static>, String> {
     let options = planning.options(rollout)?;
-    let skip: Vec<PathBuf> = runs_dir().into_iter().chain(out.map(Path::to_owned)).collect();
+    let skip: Vec<PathBuf> =
+        DataDir::from_environment().runs().into_iter().chain(out.map(Path::to_owned)).collect();
     let jobs = discover(targets, &skip);
     if jobs.is_empty() {
         complain("warning", "found no *.tfstate, no Pulumi export and no .pulumi/stacks");
     }
     let threads = shared.threads().unwrap_or_else(|| default_threads(&jobs, false));
-    Ok(Fleet { options, inputs: Inputs::new(&[], &[]), jobs, threads })
+    Ok(Fleet { options, inputs, jobs, threads })
 }

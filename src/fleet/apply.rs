@@ -1,4 +1,4 @@
-//! Writes plans: under the state's lock, and only once its old bytes are safe.
+//! Writes plans, in place or to copies, through the guard.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
@@ -8,10 +8,15 @@ use std::sync::Mutex;
 use bytes::Bytes;
 use sha2::{Digest, Sha256};
 
-use super::discover::Identity;
-use super::{Failure, Fleet, Job, Journal, Locks, StateReport};
+use super::discover::{Identity, Job};
+use super::guard::{Choice, Guard, Purpose, Write};
+use super::journal::Journal;
+use super::report::StateReport;
+use super::runner::Fleet;
+use crate::error::{Error, ErrorKind, Result};
 use crate::plan::{Depth, Plan, Status};
-use crate::store::{Address, LARGE, Locked, StoreError, both, interrupt, write_whole};
+use crate::store::local::write_whole;
+use crate::store::{Address, errors, interrupt};
 use crate::system::hold;
 
 /// The pending plans that the user was shown.
@@ -20,12 +25,7 @@ pub(crate) struct Approvals(Mutex<HashMap<Identity, [u8; 32]>>);
 
 impl Approvals {
     /// Plans a state, and remembers the plan if it is pending.
-    pub(crate) fn plan(
-        &self,
-        fleet: &Fleet<'_>,
-        job: &Job,
-        depth: Depth,
-    ) -> Result<StateReport, Failure> {
+    pub(crate) fn plan(&self, fleet: &Fleet<'_>, job: &Job, depth: Depth) -> Result<StateReport> {
         let bytes = fleet.read(job)?.bytes;
         let plan = fleet.plan_bytes(job, &bytes, depth)?;
         if plan.status == Status::Pending {
@@ -50,107 +50,97 @@ fn fingerprint(bytes: &[u8], plan: &Plan) -> [u8; 32] {
 pub(crate) struct Writer<'a> {
     pub(crate) fleet: &'a Fleet<'a>,
     pub(crate) journal: &'a Journal,
-    pub(crate) locks: &'a Locks,
+    pub(crate) guard: &'a Guard,
     pub(crate) depth: Depth,
 }
 
 impl Writer<'_> {
     /// Upgrades a state where it is. With `approvals`, only as the user was shown.
-    pub(crate) fn in_place(
-        &self,
-        job: &Job,
-        approvals: Option<&Approvals>,
-    ) -> Result<StateReport, Failure> {
+    pub(crate) fn in_place(&self, job: &Job, approvals: Option<&Approvals>) -> Result<StateReport> {
         interrupt::check()?;
-        self.locks.clear_stale(&job.address)?;
+        // A killed run may have left its lock on a state that needs no more work.
+        self.guard.clear_stale_lock(&job.address)?;
         let seen = self.fleet.read(job)?;
         let mut plan = self.fleet.plan_bytes(job, &seen.bytes, self.depth)?;
         // A state with nothing to write is not even locked.
         if plan.status != Status::Pending {
             return Ok(StateReport::new(job, plan));
         }
-        self.locks.with(&job.address, job.traits.skips_lock, Some(&seen), |locked| {
-            let old = locked.read()?;
-            if !std::ptr::eq(&old[..], &seen.bytes[..]) && old != seen.bytes {
-                plan = self.fleet.plan_bytes(job, &old, self.depth)?;
+        let write = Write {
+            state: &job.address,
+            purpose: self.purpose(job),
+            skips_lock: job.options.skips_lock,
+            seen: Some(&seen),
+        };
+        self.guard.write(&write, |old| {
+            if !std::ptr::eq(&old[..], &seen.bytes[..]) && *old != seen.bytes {
+                plan = self.fleet.plan_bytes(job, old, self.depth)?;
             }
-            let Some(new) = plan.new_bytes.take() else { return Ok(()) };
-            if approvals.is_some_and(|approvals| !approvals.cover(job, &old, &plan)) {
-                let why =
-                    "it changed after the plan was shown, and was left alone; run apply again";
-                return Err(Failure::Other(why.to_owned()));
+            let Some(new) = plan.new_bytes.take() else { return Ok(Choice::Keep) };
+            if approvals.is_some_and(|approvals| !approvals.cover(job, old, &plan)) {
+                let message = "it changed after the plan was shown, and was left alone";
+                return Err(Error::new(ErrorKind::Changed, message).hint("run apply again"));
             }
-            self.replace(job, &job.address, locked, &old, new.into())
+            Ok(Choice::ReplaceWith(new.into()))
         })?;
         Ok(StateReport::new(job, plan).applied())
     }
 
     /// Copies a state to its place under `out`, upgraded if it is pending.
-    pub(crate) fn copy(&self, job: &Job, out: &Path) -> Result<StateReport, Failure> {
+    pub(crate) fn copy(&self, job: &Job, out: &Path) -> Result<StateReport> {
         interrupt::check()?;
         let old = self.fleet.read(job)?.bytes;
         let mut plan = self.fleet.plan_bytes(job, &old, self.depth)?;
         if plan.status != Status::Blocked {
             let path = out.join(&job.relative);
-            let written =
-                self.write_copy(job, &path, plan.new_bytes.take().map_or(old, Bytes::from));
-            written.map_err(|why| Failure::Other(format!("{}: {why}", path.display())))?;
+            let new = plan.new_bytes.take().map_or(old, Bytes::from);
+            self.write_copy(job, &path, new).map_err(|error| error.at(path.display()))?;
         }
         Ok(StateReport::new(job, plan).applied())
     }
 
-    fn write_copy(&self, job: &Job, path: &Path, new: Bytes) -> Result<(), Failure> {
+    fn write_copy(&self, job: &Job, path: &Path, new: Bytes) -> Result<()> {
         if !path.exists() {
-            let failed = StoreError::io("write it");
-            path.parent().map_or(Ok(()), fs::create_dir_all).map_err(&failed)?;
-            return Ok(write_whole(path, &new, job.address.path()).map_err(failed)?);
+            let failed = errors::io("write it");
+            if let Some(folder) = path.parent() {
+                fs::create_dir_all(folder).map_err(&failed)?;
+            }
+            return write_whole(path, &new, job.address.path().as_deref()).map_err(failed);
         }
         // What is there may be someone's only state, so it gets the care of any other.
-        let copy = Address::File(path.to_owned());
-        self.locks.clear_stale(&copy)?;
-        self.locks.with(&copy, false, None, |locked| {
-            let old = locked.read()?;
-            if old == new { Ok(()) } else { self.replace(job, &copy, locked, &old, new) }
-        })
+        let state = &Address::of_file(path);
+        let write = Write { state, purpose: self.purpose(job), skips_lock: false, seen: None };
+        let choose =
+            |old: &Bytes| Ok(if *old == new { Choice::Keep } else { Choice::ReplaceWith(new) });
+        self.guard.write(&write, choose).map(drop)
     }
 
-    fn replace(
-        &self,
-        job: &Job,
-        state: &Address,
-        locked: &mut dyn Locked,
-        old: &[u8],
-        new: Bytes,
-    ) -> Result<(), Failure> {
-        let save = || self.journal.save(state, &job.traits, old, &new);
-        if new.len() < LARGE { save() } else { both(|| locked.prepare(&new), save).1 }?;
-        Ok(locked.write(new)?)
+    fn purpose<'a>(&'a self, job: &'a Job) -> Purpose<'a> {
+        Purpose::Apply { journal: self.journal, origin: &job.options.origin }
     }
 }
 
 impl Fleet<'_> {
     /// Whether an earlier run may have left a lock on one of the states.
-    pub(crate) fn has_stale(&self, locks: &Locks) -> bool {
-        self.jobs.iter().any(|job| locks.may_be_stale(&job.address))
+    pub(crate) fn may_have_stale_lock(&self, guard: &Guard) -> bool {
+        self.jobs.iter().any(|job| guard.may_have_stale_lock(&job.address))
     }
 
     /// Refuses an `out` in which a copy would replace one of the states, or another copy.
-    pub(crate) fn check_out(&self, out: &Path) -> Result<(), String> {
+    pub(crate) fn check_out(&self, out: &Path) -> Result<()> {
         let real = |path: &Path| fs::canonicalize(path).ok();
         let states: HashSet<PathBuf> =
-            self.jobs.iter().filter_map(|job| real(job.address.path()?)).collect();
-        let mut places = HashSet::new();
+            self.jobs.iter().filter_map(|job| real(&job.address.path()?)).collect();
+        let mut copies = HashSet::new();
         for Job { location, relative, .. } in self.jobs.iter().filter(|job| job.contents.is_none())
         {
             if real(&out.join(relative)).is_some_and(|it| states.contains(&it)) {
-                return Err(format!(
-                    "the copy of {location} would replace a target; choose another --out"
-                ));
+                let message = format!("the copy of {location} would replace a target");
+                return Err(Error::usage(message).hint("choose another --out"));
             }
-            if !places.insert(relative) {
-                return Err(format!(
-                    "the copy of {location} would replace another's; copy them to two folders"
-                ));
+            if !copies.insert(relative) {
+                let message = format!("the copy of {location} would replace another's");
+                return Err(Error::usage(message).hint("copy them to two folders"));
             }
         }
         Ok(())

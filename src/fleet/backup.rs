@@ -6,9 +6,12 @@ use aes_gcm::aead::{Aead, AeadInOut};
 use aes_gcm::{Aes256Gcm, KeyInit};
 use sha2::{Digest, Sha256};
 
-use super::journal::digest;
-
 const MAGIC: &[u8] = b"upstate sealed backup 1\n";
+
+/// How journals and backups' names refer to bytes.
+pub(super) fn digest(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
 
 /// The file's name. Two states may have the same bytes and different keys.
 pub(super) fn name(before: &str, key: Option<&[u8; 32]>) -> String {

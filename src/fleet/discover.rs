@@ -8,19 +8,19 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::origin::Origin;
 use super::parallel::{REMOTE_THREADS, in_order};
-use super::target::{Place, Target, Traits};
-use crate::store::{
-    Address, Found, Listed, Presence, Scope, Settings, Store, list_folder, list_workspaces,
-    read_limited,
-};
+use super::target::{Target, TargetKind, TargetOptions};
+use crate::error::{Error, Result};
+use crate::store::local::{FoundFile, find_in_folder, find_workspaces, read_limited};
+use crate::store::{Address, Found, Presence, Scope, Settings, Store};
 use crate::workdir::Directory;
 
 /// One state to work on.
 pub(crate) struct Job {
     /// How reports name it; `-` for standard input.
     pub(crate) location: String,
-    pub(crate) traits: Arc<Traits>,
+    pub(crate) options: Arc<TargetOptions>,
     pub(super) address: Address,
     pub(super) identity: Identity,
     /// Its place under `--out`.
@@ -30,7 +30,7 @@ pub(crate) struct Job {
     /// 0 if it is not known.
     pub(super) size: u64,
     /// Set where the store is not to be asked: for a stream, or a known failure.
-    pub(super) contents: Option<Result<Bytes, String>>,
+    pub(super) contents: Option<Result<Bytes>>,
     /// It was not just come upon in a search.
     is_named: bool,
 }
@@ -44,10 +44,10 @@ pub(super) enum Identity {
 }
 
 impl Job {
-    fn new(address: Address, identity: Identity, traits: &Arc<Traits>) -> Self {
+    fn new(address: Address, identity: Identity, options: &Arc<TargetOptions>) -> Self {
         Self {
             location: address.location(),
-            traits: Arc::clone(traits),
+            options: Arc::clone(options),
             address,
             identity,
             relative: PathBuf::new(),
@@ -58,17 +58,25 @@ impl Job {
         }
     }
 
-    fn given(location: &str, contents: Result<Bytes, String>, traits: &Arc<Traits>) -> Self {
-        let identity = Identity::Other(format!("{location} {:?}", contents.as_ref().err()));
+    fn given(location: &str, contents: Result<Bytes>, options: &Arc<TargetOptions>) -> Self {
+        let identity = Identity::Other(format!(
+            "{location} {:?}",
+            contents.as_ref().err().map(Error::to_string)
+        ));
         Self {
             contents: Some(contents),
-            ..Self::new(Address::File(location.into()), identity, traits)
+            ..Self::new(Address::of_file(location.as_ref()), identity, options)
         }
     }
 
     /// For now `relative` is its path with `folder` resolved.
-    fn local(listed: Listed, folder: &Path, resolved: &Path, traits: &Arc<Traits>) -> Self {
-        let Listed { path, presence, file, error } = listed;
+    fn local(
+        found: FoundFile,
+        folder: &Path,
+        resolved: &Path,
+        options: &Arc<TargetOptions>,
+    ) -> Self {
+        let FoundFile { path, presence, file, error } = found;
         let (identity, size) = match file {
             Some(file) => (Identity::Inode(file.device, file.inode), file.size),
             None => (Identity::Other(path.to_string_lossy().into_owned()), 0),
@@ -77,15 +85,15 @@ impl Job {
             relative: resolved.join(path.strip_prefix(folder).unwrap_or(&path)),
             presence,
             size,
-            contents: error.map(|error| Err(error.to_string())),
-            ..Self::new(Address::File(path), identity, traits)
+            contents: error.map(Err),
+            ..Self::new(Address::of_file(&path), identity, options)
         }
     }
 
-    fn remote(found: Found, traits: &Arc<Traits>) -> Self {
+    fn remote(found: Found, options: &Arc<TargetOptions>) -> Self {
         let Found { state, presence, size, is_named } = found;
         let identity = Identity::Other(state.identity());
-        let job = Self::new(Address::Remote(state), identity, traits);
+        let job = Self::new(state, identity, options);
         // A name in a store is free text, and must not lead out of the folder.
         let parts = job.location.replacen("://", "/", 1);
         let parts = parts.split('/').map(|part| match part {
@@ -120,66 +128,72 @@ pub(crate) fn discover(targets: &[Target], skip: &[PathBuf]) -> Vec<Job> {
     );
     let holds_all = |root: &&Path| folders.iter().all(|folder| folder.starts_with(root));
     let root = folders.first().and_then(|first| first.ancestors().find(holds_all));
-    for job in jobs.iter_mut().filter(|job| job.address.path().is_some()) {
-        let place = &job.relative;
-        let inside = root.and_then(|root| place.strip_prefix(root).ok());
-        job.relative = inside.or(place.file_name().map(Path::new)).unwrap_or(place).to_owned();
+    for job in jobs.iter_mut().filter(|job| job.address.is_local()) {
+        let path = &job.relative;
+        let inside = root.and_then(|root| path.strip_prefix(root).ok());
+        job.relative = inside.or(path.file_name().map(Path::new)).unwrap_or(path).to_owned();
     }
     jobs
 }
 
 /// Of two targets for one state, the one that says more about it decides.
 fn merge(first: &mut Job, second: Job) {
-    let rank = |job: &Job| (job.traits.origin != Default::default(), job.is_named);
+    let rank = |job: &Job| (job.options.origin != Origin::CommandLine, job.is_named);
     if rank(&second) > rank(first) {
         *first = second;
-    } else if rank(&second) == rank(first) && second.traits.releases != first.traits.releases {
-        let why = "two targets give it different provider releases; name it in one";
-        first.contents = Some(Err(why.to_owned()));
-    } else if let (Some(one), Some(other)) = (&first.traits.workdir, &second.traits.workdir)
+    } else if rank(&second) == rank(first) && second.options.releases != first.options.releases {
+        let error = Error::config("two targets give it different provider releases");
+        first.contents = Some(Err(error.hint("name it in one")));
+    } else if let (Some(one), Some(other)) = (&first.options.workdir, &second.options.workdir)
         && Directory::at(one).pins_otherwise_than(&Directory::at(other))
     {
         let (one, other) = (one.display(), other.display());
-        let why = format!("{one} and {other} share it and pin different releases; make them agree");
-        first.contents = Some(Err(why));
+        let error = Error::config(format!("{one} and {other} share it and pin different releases"));
+        first.contents = Some(Err(error.hint("make them agree")));
     }
 }
 
 /// A target's states, and if they are local, the folder that holds them.
-fn list(Target { place, traits }: &Target, skip: &[PathBuf]) -> (Vec<Job>, Option<PathBuf>) {
-    let (folder, listed) = match place {
-        Place::Remote(settings, scope) => return (list_remote(settings, scope, traits), None),
-        Place::Unusable(name, why) => {
-            return (vec![Job::given(name, Err(why.clone()), traits)], None);
+fn list(Target { kind, options }: &Target, skip: &[PathBuf]) -> (Vec<Job>, Option<PathBuf>) {
+    let (folder, found) = match kind {
+        TargetKind::Remote(settings, scope) => {
+            return (list_remote(settings, scope, options), None);
         }
-        Place::Stdin => {
-            let bytes = read_limited(std::io::stdin().lock()).map_err(|error| error.to_string());
-            return (vec![Job::given("-", bytes.map(Bytes::from), traits)], None);
+        TargetKind::Unusable { name, error } => {
+            return (vec![Job::given(name, Err(error.clone()), options)], None);
         }
-        Place::Path(folder) if folder.is_dir() => (folder.as_path(), list_folder(folder, skip)),
-        Place::Path(file) => (file.parent().unwrap_or(file), vec![Listed::certain(file.clone())]),
-        Place::Workspaces(default, others) => {
-            (others.parent().unwrap_or(others), list_workspaces(default.clone(), others))
+        TargetKind::Stdin => {
+            let bytes = read_limited(std::io::stdin().lock());
+            return (vec![Job::given("-", bytes.map(Bytes::from), options)], None);
+        }
+        TargetKind::Path(folder) if folder.is_dir() => {
+            (folder.as_path(), find_in_folder(folder, skip))
+        }
+        TargetKind::Path(file) => {
+            (file.parent().unwrap_or(file), vec![FoundFile::certain(file.clone())])
+        }
+        TargetKind::LocalWorkspaces { default, others } => {
+            (others.parent().unwrap_or(others), find_workspaces(default.clone(), others))
         }
     };
     let resolved = fs::canonicalize(Path::new(".").join(folder)).unwrap_or_default();
-    let is_named = !matches!(place, Place::Path(path) if path == folder);
-    let job = |listed| Job { is_named, ..Job::local(listed, folder, &resolved, traits) };
-    (listed.into_iter().map(job).collect(), Some(resolved))
+    let is_named = !matches!(kind, TargetKind::Path(path) if path == folder);
+    let job = |found| Job { is_named, ..Job::local(found, folder, &resolved, options) };
+    (found.into_iter().map(job).collect(), Some(resolved))
 }
 
-fn list_remote(settings: &Settings, scope: &Scope, traits: &Arc<Traits>) -> Vec<Job> {
-    let failed = |location: String, why: String| vec![Job::given(&location, Err(why), traits)];
+fn list_remote(settings: &Settings, scope: &Scope, options: &Arc<TargetOptions>) -> Vec<Job> {
+    let failed = |location: String, error: Error| vec![Job::given(&location, Err(error), options)];
     let store = match Store::open(settings.clone()) {
         Ok(store) => store,
-        Err(why) => return failed(traits.origin.name(settings.backend()), why.to_string()),
+        Err(error) => return failed(options.origin.name(settings.descriptor()), error),
     };
     match store.find(scope) {
         Ok(found) if found.is_empty() => {
             tracing::warn!("found no state under {:?}", store.location(scope));
             Vec::new()
         }
-        Ok(found) => found.into_iter().map(|found| Job::remote(found, traits)).collect(),
-        Err(why) => failed(store.location(scope), why.to_string()),
+        Ok(found) => found.into_iter().map(|found| Job::remote(found, options)).collect(),
+        Err(error) => failed(store.location(scope), error),
     }
 }

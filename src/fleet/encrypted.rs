@@ -1,6 +1,6 @@
 //! Plans a state that OpenTofu encrypted. Its plain text stays in memory.
 
-use super::Failure;
+use crate::error::Result;
 use crate::plan::{Context, Plan, plan_in};
 use crate::state::StateError;
 use crate::text;
@@ -12,9 +12,9 @@ pub(super) fn plan(
     context: Context<'_>,
     directory: Option<&Directory>,
     inputs: &Inputs,
-) -> Result<Plan, Failure> {
+) -> Result<Plan> {
     let settings = directory.map_or_else(|| inputs.encryption(), |it| it.encryption(inputs));
-    let encryption = settings.map_err(Failure::Other)?.ok_or(StateError::Encrypted)?;
+    let encryption = settings?.ok_or(StateError::Encrypted)?;
     let (envelope, _) = text::decode(envelope).map_err(StateError::from)?;
     let (plain, sealer) = encryption.open(&envelope)?;
     let mut plan = plan_in(&plain, context)?;

@@ -7,21 +7,24 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use toml::Spanned;
 
-use super::target::{Origin, Place, Target, Traits};
+use super::origin::Origin;
+use super::target::{Target, TargetKind, TargetOptions};
 use crate::engine::target::Release;
+use crate::error::{Error, ErrorKind, Result};
 use crate::rollout::file::is_provider_name;
 use crate::rollout::terraform_name;
-use crate::store::{Settings, read_head};
+use crate::store::Settings;
+use crate::store::local::{self, read_head};
+use crate::system::variable;
 use crate::text;
 
 const MAX_BYTES: usize = 16 << 20;
 
 type Releases = BTreeMap<String, Spanned<String>>;
-/// Where it is, and the fault with its remedy.
-type Fault = (Range<usize>, String);
 
 /// The states that upstate works on.
 #[derive(Deserialize, JsonSchema)]
@@ -37,15 +40,15 @@ pub(crate) struct FleetFile {
     providers: Releases,
     /// The targets.
     #[serde(default)]
-    #[schemars(with = "Vec<Listed>")]
-    target: Vec<Spanned<Listed>>,
+    #[schemars(with = "Vec<TargetTable>")]
+    target: Vec<Spanned<TargetTable>>,
 }
 
 /// One target. It has either a location or a backend.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Target")]
-struct Listed {
+struct TargetTable {
     /// A URL, or a path from the fleet file's folder: one state, or a place to search.
     location: Option<PathBuf>,
     /// A backend, for all its workspaces: local, s3, azurerm, gcs, pg or http.
@@ -71,56 +74,103 @@ struct Header {
     version: Spanned<u32>,
 }
 
-pub(crate) fn read(path: &Path) -> Result<Vec<Target>, String> {
-    let named = |why: String| format!("{}: {why}", path.display());
-    let bytes = read_head(path, MAX_BYTES + 1)
-        .map_err(|error| named(format!("{error}; check the path")))?;
-    if bytes.len() > MAX_BYTES {
-        return Err(named("it is larger than 16 MiB; split it".to_owned()));
-    }
-    let (text, _) = text::decode(&bytes).map_err(|error| named(error.to_string()))?;
-    let located = |(span, why): Fault| {
-        named(format!("line {}: {why}", text::line_at(text.as_bytes(), span.start)))
-    };
-    parse(&text, path).map_err(located)
+pub(crate) fn read(path: &Path) -> Result<Vec<Target>> {
+    read_unnamed(path).map_err(|error| error.at(path.display()))
 }
 
-fn parse(text: &str, path: &Path) -> Result<Vec<Target>, Fault> {
-    // A later format's keys are no misspellings, so the version is judged first.
-    let syntax = |error: toml::de::Error| {
-        let span = error.span().unwrap_or_default();
-        let slip = text::slip_at(text, span.start);
-        (span, slip.map_or_else(|| unquoted(error.message()), str::to_owned))
-    };
-    let Header { version } = toml::from_str(text).map_err(syntax)?;
-    if *version.get_ref() != 1 {
-        return Err((
-            version.span(),
-            format!("this upstate reads version 1, not {version}; use a newer upstate"),
-        ));
+fn read_unnamed(path: &Path) -> Result<Vec<Target>> {
+    let bytes = read_head(path, MAX_BYTES + 1)
+        .map_err(|error| Error::of(ErrorKind::Io, error).hint("check the path"))?;
+    if bytes.len() > MAX_BYTES {
+        return Err(Error::config("it is larger than 16 MiB").hint("split it"));
     }
-    let file: FleetFile = toml::from_str(text).map_err(syntax)?;
-    if file.target.is_empty() {
-        return Err((0..0, "it lists no target; add a [[target]]".to_owned()));
+    let (text, _) = text::decode(&bytes).map_err(|error| Error::of(ErrorKind::Config, error))?;
+    Reader { path, text: &text }.targets()
+}
+
+/// A fleet file's text, for errors that name their line.
+struct Reader<'a> {
+    path: &'a Path,
+    text: &'a str,
+}
+
+impl Reader<'_> {
+    fn locate(&self, span: Range<usize>, error: Error) -> Error {
+        error.at(format!("line {}", text::line_at(self.text.as_bytes(), span.start)))
     }
-    let (folder, shared) = (path.parent().unwrap_or(path), releases(&file.providers)?);
-    let target = |(index, listed): (usize, &Spanned<Listed>)| {
-        let (span, listed) = (listed.span(), listed.get_ref());
-        let workdir = listed.workdir.as_ref().map(|workdir| folder.join(workdir));
-        if workdir.as_ref().is_some_and(|workdir| !workdir.is_dir()) {
-            return Err((span, "this target's workdir is no folder; check the path".to_owned()));
+
+    fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        toml::from_str(self.text).map_err(|error| {
+            let span = error.span().unwrap_or_default();
+            let slip = text::slip_at(self.text, span.start);
+            let message = slip.map_or_else(|| unquoted(error.message()), str::to_owned);
+            self.locate(span, Error::config(message))
+        })
+    }
+
+    fn targets(&self) -> Result<Vec<Target>> {
+        // A later format's keys are no misspellings, so the version is judged first.
+        let Header { version } = self.parse()?;
+        if *version.get_ref() != 1 {
+            let error = Error::config(format!("this upstate reads version 1, not {version}"));
+            return Err(self.locate(version.span(), error.hint("use a newer upstate")));
         }
-        let place = listed.place(folder, || format!("{}, target {}", path.display(), index + 1));
-        let traits = Traits {
-            origin: Origin::FleetFile(std::path::absolute(path).unwrap_or_default(), index),
+        let file: FleetFile = self.parse()?;
+        if file.target.is_empty() {
+            let error = Error::config("it lists no target").hint("add a [[target]]");
+            return Err(self.locate(0..0, error));
+        }
+        let shared = self.releases(&file.providers)?;
+        let tables = file.target.iter().enumerate();
+        tables.map(|(index, table)| self.target(index, table, shared.clone())).collect()
+    }
+
+    /// The target's own releases go over `releases`.
+    fn target(
+        &self,
+        index: usize,
+        table: &Spanned<TargetTable>,
+        mut releases: BTreeMap<String, Release>,
+    ) -> Result<Target> {
+        let (span, table) = (table.span(), table.get_ref());
+        let folder = self.path.parent().unwrap_or(self.path);
+        let workdir = table.workdir.as_ref().map(|workdir| folder.join(workdir));
+        if workdir.as_ref().is_some_and(|workdir| !workdir.is_dir()) {
+            let error = Error::config("this target's workdir is no folder").hint("check the path");
+            return Err(self.locate(span, error));
+        }
+        releases.extend(self.releases(&table.providers)?);
+        let name = format!("{}, target {}", self.path.display(), index + 1);
+        let kind = table.kind(folder, name).map_err(|error| self.locate(span, error))?;
+        let options = TargetOptions {
+            origin: Origin::FleetFile(std::path::absolute(self.path).unwrap_or_default(), index),
             workdir,
-            releases: shared.clone().into_iter().chain(releases(&listed.providers)?).collect(),
-            skips_lock: listed.lock == Some(false),
-            ..Traits::default()
+            releases,
+            skips_lock: table.lock == Some(false),
+            ..TargetOptions::default()
         };
-        Ok(Target { place: place.map_err(|why| (span, why))?, traits: Arc::new(traits) })
-    };
-    file.target.iter().enumerate().map(target).collect()
+        Ok(Target { kind, options: Arc::new(options) })
+    }
+
+    fn releases(&self, listed: &Releases) -> Result<BTreeMap<String, Release>> {
+        let mut releases = BTreeMap::new();
+        for (name, text) in listed {
+            let name = name.to_ascii_lowercase();
+            let release = match text.get_ref().trim().parse() {
+                Ok(release) if is_provider_name(&name) => release,
+                _ => {
+                    let usage = "write a provider's name and its release, \
+                                 such as aws = \"6.46.0\" or \"latest\"";
+                    return Err(self.locate(text.span(), Error::config(usage)));
+                }
+            };
+            if releases.insert(terraform_name(&name), release).is_some() {
+                let error = Error::config(format!("{name} is given two releases")).hint("keep one");
+                return Err(self.locate(text.span(), error));
+            }
+        }
+        Ok(releases)
+    }
 }
 
 /// A message without the value that it quotes, which may be a secret.
@@ -131,61 +181,56 @@ fn unquoted(message: &str) -> String {
     }
 }
 
-fn releases(listed: &Releases) -> Result<BTreeMap<String, Release>, Fault> {
-    let mut releases = BTreeMap::new();
-    for (name, text) in listed {
-        let name = name.to_ascii_lowercase();
-        let release = text.get_ref().trim().parse().ok().filter(|_| is_provider_name(&name));
-        let usage =
-            "write a provider's name and its release, such as aws = \"6.46.0\" or \"latest\"";
-        let release = release.ok_or_else(|| (text.span(), usage.to_owned()))?;
-        if releases.insert(terraform_name(&name), release).is_some() {
-            return Err((text.span(), format!("{name} is given two releases; keep one")));
-        }
-    }
-    Ok(releases)
-}
-
-impl Listed {
-    fn place(&self, folder: &Path, name: impl Fn() -> String) -> Result<Place, String> {
-        let mut place = match (&self.location, &self.backend) {
-            (Some(location), None) => Place::parse(location, folder),
-            (None, Some(kind)) => Place::of_backend(kind, &self.settings, folder, |backend, _| {
-                Ok(Settings::new(backend))
-            })?,
-            _ => return Err("a target needs either a location or a backend".to_owned()),
+impl TargetTable {
+    /// `name` is how reports would name it if it leads nowhere.
+    fn kind(&self, folder: &Path, name: String) -> Result<TargetKind> {
+        let mut kind = match (&self.location, &self.backend) {
+            (Some(location), None) => TargetKind::parse(location, folder),
+            (None, Some(backend)) => {
+                let unset = |descriptor, _: &_| Ok(Settings::new(descriptor));
+                TargetKind::of_backend(backend, &self.settings, folder, unset)?
+            }
+            _ => return Err(Error::config("a target needs either a location or a backend")),
         };
-        let is_local =
-            |name: &String| self.backend.is_some() && (name == "path" || name == "workspace_dir");
-        let settings =
-            match &mut place {
-                Place::Remote(settings, _) => settings,
-                Place::Unusable(_, why) => return Err(why.clone()),
-                Place::Stdin => return Err("a fleet file cannot name standard input".to_owned()),
-                _ if self.from_env.is_empty() && self.settings.keys().all(is_local) => {
-                    return Ok(place);
-                }
-                _ => return Err(
-                    "a path takes no settings, and the local backend only path and workspace_dir"
-                        .to_owned(),
-                ),
-            };
-        for (name, value) in &self.settings {
-            settings.set(name, value.clone())?;
+        let settings = match &mut kind {
+            TargetKind::Remote(settings, _) => settings,
+            TargetKind::Unusable { error, .. } => return Err(error.clone()),
+            TargetKind::Stdin => {
+                return Err(Error::config("a fleet file cannot name standard input"));
+            }
+            TargetKind::Path(_) | TargetKind::LocalWorkspaces { .. } => {
+                self.check_local_settings()?;
+                return Ok(kind);
+            }
+        };
+        for (setting, value) in &self.settings {
+            settings.set(setting, value.clone())?;
         }
-        for (setting, variable) in &self.from_env {
+        for (setting, holder) in &self.from_env {
             // One target's missing secret must not stop the others.
-            let Some(value) = std::env::var(variable).ok().filter(|value| !value.is_empty()) else {
-                let is_name =
-                    variable.bytes().all(|it| matches!(it, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
-                let variable = if is_name { variable } else { "that from_env names" };
-                return Ok(Place::Unusable(
-                    name(),
-                    format!("the variable {variable} is not set; set it to the {setting}"),
-                ));
+            let Some(value) = variable(holder) else {
+                return Ok(TargetKind::Unusable { name, error: unset_variable(holder, setting) });
             };
             settings.set(setting, value.into())?;
         }
-        Ok(place)
+        Ok(kind)
     }
+
+    fn check_local_settings(&self) -> Result<()> {
+        let is_allowed = |name: &String| self.backend.is_some() && local::DESCRIPTOR.knows(name);
+        if !self.from_env.is_empty() || !self.settings.keys().all(is_allowed) {
+            return Err(Error::config(
+                "a path takes no settings, and the local backend only path and workspace_dir",
+            ));
+        }
+        Ok(())
+    }
+}
+
+fn unset_variable(variable: &str, setting: &str) -> Error {
+    // The secret itself may have been pasted in its place.
+    let is_name = variable.bytes().all(|it| matches!(it, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
+    let variable = if is_name { variable } else { "that from_env names" };
+    Error::config(format!("the variable {variable} is not set"))
+        .hint(format!("set it to the {setting}"))
 }

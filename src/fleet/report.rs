@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Failure, Job};
+use super::discover::Job;
+use crate::error::Error;
 use crate::plan::{Change, Format, Held, Note, NoteKind, Plan, ProviderSummary, Status};
 
 /// What was found in one state, and done to it.
@@ -30,7 +31,7 @@ pub(crate) struct StateReport {
 impl StateReport {
     pub(crate) fn new(job: &Job, mut plan: Plan) -> Self {
         let warning = |message| Note { kind: NoteKind::Warning, address: None, message };
-        plan.notes.extend(job.traits.warning.clone().map(warning));
+        plan.notes.extend(job.options.warning.clone().map(warning));
         Self {
             location: job.location.clone(),
             format: Some(plan.format),
@@ -44,10 +45,11 @@ impl StateReport {
         }
     }
 
-    pub(super) fn failed(job: &Job, why: &Failure) -> Self {
-        let (status, kind) = match job.traits.is_out_of_reach {
-            true => (Status::Current, NoteKind::Unchecked),
-            false => (Status::Failed, NoteKind::Error),
+    pub(super) fn failed(job: &Job, error: &Error) -> Self {
+        let (status, kind) = if job.options.is_out_of_reach {
+            (Status::Current, NoteKind::Unchecked)
+        } else {
+            (Status::Failed, NoteKind::Error)
         };
         Self {
             location: job.location.clone(),
@@ -56,7 +58,7 @@ impl StateReport {
             written_by: None,
             status,
             changes: Vec::new(),
-            notes: vec![Note { kind, address: None, message: why.to_string() }],
+            notes: vec![Note { kind, address: None, message: error.to_string() }],
             providers: Vec::new(),
             held: Vec::new(),
         }

@@ -3,74 +3,74 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::target::{Place, Target, Traits};
-use crate::store::{CHECKPOINT_ENDINGS, Scope};
+use super::target::{Target, TargetKind, TargetOptions};
+use crate::error::{Error, ErrorKind};
+use crate::store::local::live_checkpoint;
+use crate::store::{Scope, stacks_folder};
 use crate::workdir::{Home, Inputs, Root};
 
 impl Target {
     /// If `is_writing`, a directory whose states must not be written is a failure, and is not read.
     pub(crate) fn all_in(repository: &Path, inputs: &Inputs, is_writing: bool) -> Vec<Self> {
-        let of_root = |root: Root| {
-            let folder = root.folder.as_path();
-            let noted = |why, is_out_of_reach| {
-                let traits = Arc::new(Traits { is_out_of_reach, ..Traits::default() });
-                vec![Self { place: Place::Unusable(folder.display().to_string(), why), traits }]
-            };
-            match root.home(inputs) {
-                Err(why) => noted(why, false),
-                Ok(Home::Backend { refusal: Some(why), .. }) if is_writing => noted(why, false),
-                Ok(Home::Backend { kind, settings, refusal }) => {
-                    let mut target = Self::of_backend(&kind, &settings, folder);
-                    if let Some(why) = refusal {
-                        // Also said here, since the directory may lead to no state.
-                        tracing::warn!("apply will refuse {folder:?}: {}", why.escape_debug());
-                        let warning = format!("apply will refuse its directory: {why}");
-                        Arc::make_mut(&mut target.traits).warning = Some(warning);
-                    }
-                    vec![target]
-                }
-                Ok(Home::Pulumi { url, project }) => {
-                    let target = |place| Self { place, traits: Arc::default() };
-                    stacks(&url, &project, folder).into_iter().map(target).collect()
-                }
-                Ok(Home::Unreachable { store, command }) => noted(
-                    format!("upstate cannot reach {store}; to upgrade it, run {command}"),
-                    true,
-                ),
-            }
+        let roots = Root::find(repository);
+        roots.iter().flat_map(|root| Self::of_root(root, inputs, is_writing)).collect()
+    }
+
+    fn of_root(root: &Root, inputs: &Inputs, is_writing: bool) -> Vec<Self> {
+        let folder = root.folder.as_path();
+        let unusable = |error, options| {
+            let kind = TargetKind::Unusable { name: folder.display().to_string(), error };
+            vec![Self { kind, options: Arc::new(options) }]
         };
-        Root::find(repository).into_iter().flat_map(of_root).collect()
+        match root.home(inputs) {
+            Err(error) => unusable(error.into(), TargetOptions::default()),
+            Ok(Home::Backend { refusal: Some(refusal), .. }) if is_writing => {
+                unusable(refusal.into(), TargetOptions::default())
+            }
+            Ok(Home::Backend { kind, settings, refusal }) => {
+                let mut target = Self::of_backend(&kind, &settings, folder);
+                if let Some(why) = refusal.as_ref().map(ToString::to_string) {
+                    // Also said here, since the directory may lead to no state.
+                    tracing::warn!("apply will refuse {folder:?}: {}", why.escape_debug());
+                    let warning = format!("apply will refuse its directory: {why}");
+                    Arc::make_mut(&mut target.options).warning = Some(warning);
+                }
+                vec![target]
+            }
+            Ok(Home::Pulumi { url, project }) => {
+                let target = |kind| Self { kind, options: Arc::default() };
+                stacks(&url, &project, folder).into_iter().map(target).collect()
+            }
+            Ok(Home::Unreachable { store, command }) => {
+                let error = Error::new(ErrorKind::Store, format!("upstate cannot reach {store}"))
+                    .hint(format!("to upgrade it, run {command}"));
+                unusable(error, TargetOptions { is_out_of_reach: true, ..TargetOptions::default() })
+            }
+        }
     }
 }
 
-/// Where the backend at `url` keeps a project's stacks.
-fn stacks(url: &str, project: &str, folder: &Path) -> Vec<Place> {
-    let Some(root) = url.strip_prefix("file://").map(|root| Path::new(root).join(".pulumi/stacks"))
-    else {
-        let mut place = Place::parse(Path::new(url), folder);
-        if let Place::Remote(_, Scope::Name(prefix)) = &mut place {
-            let inside = format!("{}/.pulumi/stacks/{project}/", prefix.trim_end_matches('/'));
+/// Where the backend at `url` keeps the stacks of the project in `folder`.
+fn stacks(url: &str, project: &str, folder: &Path) -> Vec<TargetKind> {
+    let Some(root) = url.strip_prefix("file://") else {
+        let mut kind = TargetKind::parse(Path::new(url), folder);
+        if let TargetKind::Remote(_, Scope::Name(prefix)) = &mut kind {
+            let inside = format!("{}/{}{project}/", prefix.trim_end_matches('/'), stacks_folder());
             *prefix = inside.trim_start_matches('/').to_owned();
         }
-        return vec![place];
+        return vec![kind];
     };
-    if root.join(project).is_dir() {
-        return vec![Place::Path(root.join(project))];
+    let stacks = Path::new(root).join(stacks_folder());
+    if stacks.join(project).is_dir() {
+        return vec![TargetKind::Path(stacks.join(project))];
     }
     // In the older layout all projects share one folder, and only their settings name their stacks.
     let files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
-    let mut stacks: Vec<String> = files
+    let mut names: Vec<String> = files
         .filter_map(|file| {
             Some(file.to_str()?.strip_prefix("Pulumi.")?.rsplit_once('.')?.0.to_owned())
         })
         .collect();
-    stacks.sort();
-    let live = stacks.iter().filter_map(|stack| {
-        let checkpoints = CHECKPOINT_ENDINGS.map(|ending| root.join(format!("{stack}{ending}")));
-        let dated = checkpoints
-            .into_iter()
-            .filter_map(|it| Some((it.metadata().ok()?.modified().ok()?, it)));
-        dated.max().map(|(_, newest)| Place::Path(newest))
-    });
-    live.collect()
+    names.sort();
+    names.iter().filter_map(|name| live_checkpoint(&stacks, name)).map(TargetKind::Path).collect()
 }

@@ -4,39 +4,35 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::origin::Origin;
 use crate::engine::target::Release;
-use crate::store::{Backend, Scope, Settings, parse_url};
-use crate::workdir::{Directory, Home, Inputs, Root};
+use crate::error::{Error, Result};
+use crate::store::{
+    Descriptor, Scope, Settings, descriptor_named, local, no_such_backend, parse_url,
+};
 
-/// Where a target was described, and so where a rollback finds its secrets again.
-#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Origin {
-    #[default]
-    CommandLine,
-    /// An absolute path, and the target's place in it, from 0.
-    FleetFile(PathBuf, usize),
-    /// An absolute path.
-    Workdir(PathBuf),
-}
-
-pub(super) enum Place {
+pub(super) enum TargetKind {
     Stdin,
     /// A file, or a folder to search.
     Path(PathBuf),
     /// The local backend's default state, and the folder of its other workspaces.
-    Workspaces(PathBuf, PathBuf),
+    LocalWorkspaces {
+        default: PathBuf,
+        others: PathBuf,
+    },
     Remote(Settings, Scope),
-    /// How to name it, and why it is of no use.
-    Unusable(String, String),
+    /// It is reported as one state that failed.
+    Unusable {
+        name: String,
+        error: Error,
+    },
 }
 
 /// What a target's states have in common.
 #[derive(Clone, Default)]
-pub(crate) struct Traits {
+pub(crate) struct TargetOptions {
     pub(crate) origin: Origin,
     /// The directory whose lock file applies. Unset, a local state has its own, and a remote none.
     pub(crate) workdir: Option<PathBuf>,
@@ -51,113 +47,100 @@ pub(crate) struct Traits {
 
 /// One or many states. [`discover`](super::discover()) lists them.
 pub(crate) struct Target {
-    pub(super) place: Place,
-    pub(super) traits: Arc<Traits>,
+    pub(super) kind: TargetKind,
+    pub(super) options: Arc<TargetOptions>,
 }
 
 impl Target {
     /// The targets of a command line. Each pair of `backend_config` goes to the URLs that know it.
-    pub(crate) fn typed(
-        texts: &[PathBuf],
+    pub(crate) fn of_arguments(
+        arguments: &[PathBuf],
         backend_config: &[(String, String)],
-    ) -> Result<Vec<Self>, String> {
-        let mut places: Vec<Place> =
-            texts.iter().map(|text| Place::parse(text, Path::new(""))).collect();
-        let has_unusable = places.iter().any(|place| matches!(place, Place::Unusable(..)));
+    ) -> Result<Vec<Self>> {
+        let mut kinds: Vec<TargetKind> =
+            arguments.iter().map(|argument| TargetKind::parse(argument, Path::new(""))).collect();
+        let has_unusable = kinds.iter().any(|kind| matches!(kind, TargetKind::Unusable { .. }));
         let mut stores: Vec<&mut Settings> =
-            places.iter_mut().filter_map(Place::settings).collect();
+            kinds.iter_mut().filter_map(TargetKind::settings).collect();
         for (name, value) in backend_config {
-            let is_known = stores.iter().any(|it| it.backend().knows(name));
-            // If none knows it, the first says so.
-            for store in stores
-                .iter_mut()
-                .filter(|it| !is_known && !has_unusable || it.backend().knows(name))
-            {
-                store
-                    .set(name, value.as_str().into())
-                    .map_err(|why| format!("-backend-config: {why}"))?;
+            // It may have been meant for a target that is unusable. If not, the first says so.
+            let is_misspelt = !has_unusable && !stores.iter().any(|it| it.descriptor().knows(name));
+            for store in &mut stores {
+                if is_misspelt || store.descriptor().knows(name) {
+                    let set = store.set(name, value.as_str().into());
+                    set.map_err(|error| error.at("-backend-config"))?;
+                }
             }
         }
-        let http: Vec<_> = stores.iter().filter(|it| it.backend() == Backend::Http).collect();
-        let differ = |it: &&&mut Settings| it.text("address") != http[0].text("address");
-        if http.iter().any(differ) && http[0].is_given("lock_address") {
-            return Err(
-                "one lock_address cannot lock several states; list them in a fleet file".to_owned()
-            );
+        if let Some(name) = Settings::lock_that_is_wrongly_shared(&stores) {
+            return Err(Error::usage(format!("one {name} cannot lock several states"))
+                .hint("list them in a fleet file"));
         }
-        let traits = Arc::new(Traits::default());
-        Ok(places.into_iter().map(|place| Self { place, traits: Arc::clone(&traits) }).collect())
+        let options = Arc::new(TargetOptions::default());
+        Ok(kinds.into_iter().map(|kind| Self { kind, options: Arc::clone(&options) }).collect())
     }
 
     /// Every workspace of a root module's backend. `block` is as `init` records it.
-    pub(crate) fn of_backend(kind: &str, block: &Map<String, Value>, directory: &Path) -> Self {
-        let place = Place::of_backend(kind, block, directory, Settings::of_block);
-        let origin = Origin::Workdir(std::path::absolute(directory).unwrap_or_default());
-        let traits = Traits { origin, workdir: Some(directory.to_owned()), ..Traits::default() };
-        let place =
-            place.unwrap_or_else(|why| Place::Unusable(directory.display().to_string(), why));
-        Self { place, traits: Arc::new(traits) }
+    pub(crate) fn of_backend(backend: &str, block: &Map<String, Value>, directory: &Path) -> Self {
+        let kind = TargetKind::of_backend(backend, block, directory, Settings::of_block);
+        let name = directory.display().to_string();
+        let options = TargetOptions {
+            origin: Origin::Workdir(std::path::absolute(directory).unwrap_or_default()),
+            workdir: Some(directory.to_owned()),
+            ..TargetOptions::default()
+        };
+        let kind = kind.unwrap_or_else(|error| TargetKind::Unusable { name, error });
+        Self { kind, options: Arc::new(options) }
     }
 
     pub(crate) fn is_remote(&self) -> bool {
-        matches!(self.place, Place::Remote(..))
+        matches!(self.kind, TargetKind::Remote(..))
     }
 }
 
-impl Place {
+impl TargetKind {
     /// A relative path starts from `folder`.
     pub(super) fn parse(target: &Path, folder: &Path) -> Self {
-        let text = target.to_string_lossy();
-        match text.split_once("://").filter(|_| !folder.join(target).exists()) {
-            None if text == "-" => Self::Stdin,
-            None => Self::Path(folder.join(target)),
-            // Pulumi's spelling of a folder.
-            Some(("file", rest)) => {
-                let path = Path::new(rest.split('?').next().unwrap_or_default());
-                let in_home = || Some(std::env::home_dir()?.join(path.strip_prefix("~").ok()?));
-                Self::Path(in_home().unwrap_or_else(|| folder.join(path)))
+        let (text, path) = (target.to_string_lossy(), folder.join(target));
+        if text == "-" {
+            return Self::Stdin;
+        }
+        let (scheme, rest) = match text.split_once("://") {
+            Some(url) if !path.exists() => url,
+            _ => return Self::Path(path),
+        };
+        // Pulumi's spelling of a folder.
+        if scheme == "file" {
+            let path = Path::new(rest.split('?').next().unwrap_or_default());
+            let in_home = || Some(std::env::home_dir()?.join(path.strip_prefix("~").ok()?));
+            return Self::Path(in_home().unwrap_or_else(|| folder.join(path)));
+        }
+        match parse_url(&text) {
+            Ok((settings, scope)) => Self::Remote(settings.relative_to(&folder.join(".")), scope),
+            Err(error) => {
+                let scheme = scheme.rsplit(['=', ' ']).next().unwrap_or_default();
+                Self::Unusable { name: format!("{scheme}://..."), error }
             }
-            Some((scheme, _)) => match parse_url(&text) {
-                Ok((settings, scope)) => {
-                    Self::Remote(settings.relative_to(&folder.join(".")), scope)
-                }
-                Err(why) => Self::Unusable(
-                    format!("{}://...", scheme.rsplit(['=', ' ']).next().unwrap_or_default()),
-                    why,
-                ),
-            },
         }
     }
 
+    /// `read` makes a remote backend's settings from `block`.
     pub(super) fn of_backend(
-        kind: &str,
+        backend: &str,
         block: &Map<String, Value>,
         folder: &Path,
-        read: impl FnOnce(Backend, &Map<String, Value>) -> Result<Settings, String>,
-    ) -> Result<Self, String> {
-        if kind.eq_ignore_ascii_case("local") {
-            let path = |name, usual| {
-                folder.join(
-                    block
-                        .get(name)
-                        .and_then(Value::as_str)
-                        .filter(|it| !it.is_empty())
-                        .unwrap_or(usual),
-                )
-            };
-            return Ok(Self::Workspaces(
-                path("path", "terraform.tfstate"),
-                path("workspace_dir", "terraform.tfstate.d"),
-            ));
+        read: impl FnOnce(&'static Descriptor, &Map<String, Value>) -> Result<Settings>,
+    ) -> Result<Self> {
+        let descriptor =
+            descriptor_named(&backend.to_ascii_lowercase()).ok_or_else(no_such_backend)?;
+        if descriptor.name == local::DESCRIPTOR.name {
+            let (default, others) = local::workspace_paths(block, folder);
+            return Ok(Self::LocalWorkspaces { default, others });
         }
-        let backend = Backend::named(kind).ok_or(
-            "upstate reads the backends local, s3, azurerm, gcs, pg and http; for any other, \
-             pipe `state pull` into `upstate apply -`",
-        )?;
-        Ok(Self::Remote(read(backend, block)?.relative_to(&folder.join(".")), Scope::Workspaces))
+        Ok(Self::Remote(read(descriptor, block)?.relative_to(&folder.join(".")), Scope::Workspaces))
     }
 
-    pub(super) fn settings(&mut self) -> Option<&mut Settings> {
+    fn settings(&mut self) -> Option<&mut Settings> {
         match self {
             Self::Remote(settings, _) => Some(settings),
             _ => None,
@@ -165,45 +148,12 @@ impl Place {
     }
 }
 
-impl Origin {
-    /// How reports name a target whose settings lead nowhere.
-    pub(super) fn name(&self, backend: Backend) -> String {
-        match self {
-            Self::CommandLine => format!("{}://...", backend.scheme()),
-            Self::FleetFile(path, index) => format!("{}, target {}", path.display(), index + 1),
-            Self::Workdir(directory) => directory.display().to_string(),
-        }
-    }
-
-    /// The settings of each target that its file or directory has now, as far as they can be read.
-    pub(super) fn all_settings(&self) -> Vec<Option<Settings>> {
-        match self {
-            Self::CommandLine => Vec::new(),
-            Self::FleetFile(path, _) => {
-                let targets = super::file::read(path).inspect_err(|why| tracing::warn!("{why:?}"));
-                targets.into_iter().flatten().map(|mut it| it.place.settings().cloned()).collect()
-            }
-            Self::Workdir(directory) => vec![settings_of(directory)],
-        }
-    }
-}
-
-/// The backend that `init` recorded, which needs no variables, or else that of the block.
-fn settings_of(directory: &Path) -> Option<Settings> {
-    let of_block = || match Root::module(directory).home(&Inputs::new(&[], &[]).ok()?).ok()? {
-        Home::Backend { kind, settings, .. } => Some((kind, settings)),
-        _ => None,
-    };
-    let (kind, block) = Directory::at(directory).recorded_backend().or_else(of_block)?;
-    Place::of_backend(&kind, &block, directory, Settings::of_block).ok()?.settings().cloned()
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::fleet::discover;
+    use crate::fleet::discover::discover;
 
     fn target(kind: &str, block: Value, directory: &Path) -> Target {
         Target::of_backend(kind, block.as_object().unwrap(), directory)
@@ -225,7 +175,7 @@ mod tests {
             found,
             ["states/main", "spaces/dev/terraform.tfstate"].map(|it| root.path().join(it))
         );
-        assert!(jobs.iter().all(|job| job.traits.workdir.as_deref() == Some(root.path())));
+        assert!(jobs.iter().all(|job| job.options.workdir.as_deref() == Some(root.path())));
     }
 
     #[test]
@@ -235,9 +185,9 @@ mod tests {
             "endpoints": {"s3": "http://127.0.0.1:1", "iam": null},
         });
 
-        let mut place = target("s3", block, Path::new(".")).place;
+        let mut kind = target("s3", block, Path::new(".")).kind;
 
-        let settings = place.settings().unwrap();
+        let settings = kind.settings().unwrap();
         assert_eq!(settings.text("endpoints.s3").unwrap(), "http://127.0.0.1:1");
         assert_eq!(settings.text("profile"), None);
     }

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::StoreError;
+use super::errors;
+use crate::error::Error;
 
 /// The user and the machine, for a lock to name.
 pub(crate) fn who() -> (String, String) {
@@ -39,13 +40,6 @@ pub(super) fn pulumi() -> String {
     lock.to_string()
 }
 
-/// The error for a stack that the lock file `file` holds.
-pub(super) fn held_by_pulumi(file: String) -> StoreError {
-    StoreError::Locked { holder: file, by_hand: Some(PULUMI_CANCEL.to_owned()) }
-}
-
-pub(super) const PULUMI_CANCEL: &str = "clear it with `pulumi cancel`";
-
 pub(super) fn force_unlock(id: &str) -> String {
     format!("clear it with `terraform force-unlock {id}` (or tofu) in its working directory")
 }
@@ -73,11 +67,13 @@ impl Holder {
         }
     }
 
-    /// Succeeds if the lock is the one that was taken under `id`, by a try whose answer was lost.
-    pub(super) fn expect(&self, id: &str) -> Result<(), StoreError> {
-        if self.id() == Some(id) {
-            return Ok(());
-        }
-        Err(StoreError::Locked { holder: self.name(), by_hand: self.id().map(force_unlock) })
+    /// Whether the lock is the one that was taken under `id`, perhaps by a try whose answer was lost.
+    pub(super) fn is(&self, id: &str) -> bool {
+        self.id() == Some(id)
+    }
+
+    /// The error for a state that this holder has locked, where `force-unlock` would clear it.
+    pub(super) fn refusal(&self) -> Error {
+        errors::locked(&self.name(), self.id().map(force_unlock))
     }
 }

@@ -18,7 +18,8 @@ use super::json::{self, Summary};
 use super::terminal::Output;
 use super::text::{self, Detail};
 use super::{Ending, Exit};
-use crate::fleet::{Failure, Fleet, Job, StateReport};
+use crate::error::Result;
+use crate::fleet::{Fleet, Job, StateReport};
 use crate::plan::Status;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -79,7 +80,7 @@ impl Printer {
     pub(super) fn run(
         &mut self,
         fleet: &Fleet<'_>,
-        work: impl Fn(&Job) -> Result<StateReport, Failure> + Sync,
+        work: impl Fn(&Job) -> Result<StateReport> + Sync,
     ) {
         let is_text = matches!(self.layout, Layout::Text);
         let mut progress = Progress::start(fleet.jobs.len(), &self.output, is_text);

@@ -6,16 +6,17 @@ mod locks;
 mod mock;
 mod settings;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use hmac::{Hmac, KeyInit, Mac};
 use md5::{Digest, Md5};
-use object_store::azure::{AzureAccessKey, AzureAuthorizer, AzureCredential};
-use object_store::client::{HttpRequest, HttpRequestBody};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
+use sha2::Sha256;
 
 pub(crate) use locks::Background;
 pub(crate) use settings::*;
@@ -72,21 +73,29 @@ pub(crate) struct Store {
     mock: Arc<Mutex<HttpBackend>>,
 }
 
-fn sign_for_azure(mut request: Message) -> Message {
-    let mut head = HttpRequest::new(HttpRequestBody::empty());
-    *head.method_mut() = request.target().0.parse().unwrap();
-    *head.uri_mut() = format!("http://127.0.0.1{}", request.target().1).parse().unwrap();
-    request.headers.remove("authorization");
-    let length = request.body.len();
-    for (name, value) in &request.clone().with("content-length", length).headers {
-        head.headers_mut()
-            .insert(http::HeaderName::try_from(name).unwrap(), value.parse().unwrap());
-    }
-    let key = AzureCredential::AccessKey(AzureAccessKey::try_new(&azure_key()).unwrap());
-    AzureAuthorizer::new(&key, "acct").try_authorize(&mut head).unwrap();
-    head.headers()
-        .iter()
-        .fold(request, |request, (name, it)| request.with(name.as_str(), it.to_str().unwrap()))
+/// Azure's Shared Key scheme, written out so that it owes nothing to the program's signer.
+fn sign_for_azure(request: Message) -> Message {
+    let now = jiff::Timestamp::now().strftime("%a, %d %b %Y %H:%M:%S GMT");
+    let request = request.with("x-ms-date", now).with("x-ms-version", "2023-11-03");
+    let (method, target) = request.target();
+    let (path, query) = target.split_once('?').unwrap_or((target, ""));
+    let length =
+        if request.body.is_empty() { String::new() } else { request.body.len().to_string() };
+    let standard = "content-encoding content-language content-length content-md5 content-type date \
+                    if-modified-since if-match if-none-match if-unmodified-since range";
+    let mut lines = vec![method.to_owned()];
+    lines.extend(standard.split(' ').map(|name| match name {
+        "content-length" => length.clone(),
+        _ => request.header(name).to_owned(),
+    }));
+    let azures = request.headers.iter().filter(|(name, _)| name.starts_with("x-ms-"));
+    lines.extend(azures.map(|(name, value)| format!("{name}:{value}")));
+    lines.push(format!("/acct{path}"));
+    let pairs: BTreeMap<_, _> = url::form_urlencoded::parse(query.as_bytes()).collect();
+    lines.extend(pairs.iter().map(|(name, value)| format!("{name}:{value}")));
+    let hmac = Hmac::<Sha256>::new_from_slice(b"hunter2-azure-key").unwrap();
+    let signature = hmac.chain_update(lines.join("\n")).finalize().into_bytes();
+    request.with("authorization", format!("SharedKey acct:{}", BASE64_STANDARD.encode(signature)))
 }
 
 /// moto goes by the service in the header, and checks no signature.

@@ -1,0 +1,122 @@
+//! A fleet: its states, what they are planned with, and the threads that go through them.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::discover::Job;
+use super::encrypted;
+use super::parallel::{REMOTE_THREADS, in_order};
+use super::report::StateReport;
+use crate::error::{Error, ErrorKind, Result};
+use crate::plan::{Context, Depth, Options, Plan, Workdir, plan_in};
+use crate::state::StateError;
+use crate::store::{Object, Presence};
+use crate::workdir::{Directory, Inputs};
+
+/// By default, the states in flight are together no larger than this, or one for each core.
+const BYTES_IN_FLIGHT: u64 = 512 << 20;
+/// Enough local writes at once for their syncs to overlap.
+const LOCAL_WRITERS: usize = 16;
+
+pub(crate) struct Fleet<'a> {
+    pub(crate) options: Options<'a>,
+    /// For the settings of encrypted states, and so an error only for those.
+    pub(crate) inputs: Result<Inputs>,
+    pub(crate) jobs: Vec<Job>,
+    pub(crate) threads: usize,
+}
+
+/// How many of `jobs` to work on at once, if the user does not say.
+pub(crate) fn default_threads(jobs: &[Job], is_writing: bool) -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let waiting = if jobs.iter().any(|job| !job.address.is_local()) {
+        REMOTE_THREADS
+    } else if is_writing {
+        LOCAL_WRITERS
+    } else {
+        return cores;
+    };
+    let mut sizes: Vec<u64> = jobs.iter().map(|job| job.size).collect();
+    sizes.sort_unstable_by(|a, b| b.cmp(a));
+    let totals = sizes.iter().scan(0_u64, |total, size| {
+        *total = total.saturating_add(*size);
+        Some(*total)
+    });
+    totals.take(waiting).take_while(|total| *total <= BYTES_IN_FLIGHT).count().max(cores)
+}
+
+/// Whether the error shows only that what may have been a state is none.
+fn is_false_lead(job: &Job, error: &Error) -> bool {
+    match error.kind() {
+        ErrorKind::NotAState => job.presence == Presence::Guess,
+        ErrorKind::Absent => job.presence != Presence::Certain,
+        _ => false,
+    }
+}
+
+impl Fleet<'_> {
+    /// Runs `work` on every state, and hands the reports to `sink` in the order of the jobs.
+    /// It gets `None` for a job that turns out to be no state.
+    pub(crate) fn each(
+        &self,
+        work: impl Fn(&Job) -> Result<StateReport> + Sync,
+        mut sink: impl FnMut(Option<StateReport>),
+    ) {
+        let report = |job: &Job| {
+            let _span = tracing::info_span!("state", location = ?job.location).entered();
+            let bug =
+                || Error::new(ErrorKind::Bug, "upstate has a bug here").hint("please report it");
+            match catch_unwind(AssertUnwindSafe(|| work(job))).unwrap_or_else(|_| Err(bug())) {
+                Ok(report) => Some(report),
+                Err(error) if is_false_lead(job, &error) => None,
+                Err(error) => Some(StateReport::failed(job, &error)),
+            }
+        };
+        // Handing over a report takes as long as planning a small local state, so in a long run of
+        // those, several go at once.
+        let is_small = |job: &Job| job.address.is_local() && job.size < 1 << 20;
+        let size =
+            if self.jobs.iter().all(is_small) { self.jobs.len() / self.threads / 64 } else { 1 };
+        let groups: Vec<&[Job]> = self.jobs.chunks(size.clamp(1, 16)).collect();
+        let reports = |group: &&[Job]| group.iter().map(report).collect::<Vec<_>>();
+        in_order(&groups, self.threads, reports, |reports| reports.into_iter().for_each(&mut sink));
+    }
+
+    /// Plans one state and writes nothing.
+    pub(crate) fn plan(&self, job: &Job, depth: Depth) -> Result<StateReport> {
+        Ok(StateReport::new(job, self.plan_bytes(job, &self.read(job)?.bytes, depth)?))
+    }
+
+    pub(crate) fn read(&self, job: &Job) -> Result<Object> {
+        if let Some(contents) = &job.contents {
+            return contents.clone().map(Object::from);
+        }
+        // The search of a folder has looked into its files already.
+        if job.presence == Presence::Guess && !job.address.is_local() {
+            return Ok(job.address.read_if_state(job.size)?.ok_or(StateError::Foreign)?);
+        }
+        job.address.read()
+    }
+
+    pub(crate) fn plan_bytes(&self, job: &Job, bytes: &[u8], depth: Depth) -> Result<Plan> {
+        // For `-` this is the current directory, in which `state pull` must have run.
+        let directory = match &job.options.workdir {
+            Some(workdir) => Some(Directory::at(workdir)),
+            None => job.address.path().map(|path| Directory::of_state(&path)),
+        };
+        let workdir = directory.as_ref().map_or(&() as &dyn Workdir, |directory| directory);
+        let releases = &job.options.releases;
+        let context = Context { options: &self.options, workdir, releases, depth };
+        let plan = match plan_in(bytes, context) {
+            Err(StateError::Encrypted) => {
+                let inputs = self.inputs.as_ref().map_err(Error::clone)?;
+                encrypted::plan(bytes, context, directory.as_ref(), inputs)?
+            }
+            plan => plan?,
+        };
+        tracing::info!(status = ?plan.status, "planned");
+        match directory.as_ref().and_then(Directory::error) {
+            Some(error) => Err(error.clone().into()),
+            None => Ok(plan),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Finds again the secrets that a journal leaves out, where their target was described.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use super::file;
+use super::origin::Origin;
+use super::target::{Target, TargetKind};
+use crate::store::Settings;
+use crate::system::hold;
+use crate::workdir::{Directory, Home, Inputs, Root};
+
+/// The settings of each fleet file's targets, and of each directory. Each is read once.
+#[derive(Default)]
+pub(super) struct Secrets(Mutex<HashMap<PathBuf, Vec<Option<Settings>>>>);
+
+impl Secrets {
+    /// The settings, secrets included, that the origin gives now, as far as they can be read.
+    pub(super) fn settings_of(&self, origin: &Origin) -> Option<Settings> {
+        let mut known = hold(&self.0);
+        match origin {
+            Origin::CommandLine => None,
+            Origin::FleetFile(path, index) => {
+                let targets = known.entry(path.clone()).or_insert_with(|| in_fleet_file(path));
+                targets.get(*index)?.clone()
+            }
+            Origin::Workdir(path) => {
+                let targets = known.entry(path.clone()).or_insert_with(|| vec![in_directory(path)]);
+                targets.first()?.clone()
+            }
+        }
+    }
+}
+
+fn settings(target: Target) -> Option<Settings> {
+    match target.kind {
+        TargetKind::Remote(settings, _) => Some(settings),
+        _ => None,
+    }
+}
+
+fn in_fleet_file(path: &Path) -> Vec<Option<Settings>> {
+    match file::read(path) {
+        Ok(targets) => targets.into_iter().map(settings).collect(),
+        Err(error) => {
+            tracing::warn!("{:?}", error.to_string());
+            Vec::new()
+        }
+    }
+}
+
+/// The backend that `init` recorded, which needs no variables, or else that of the block.
+fn in_directory(directory: &Path) -> Option<Settings> {
+    let of_block = || match Root::module(directory).home(&Inputs::new(&[], &[]).ok()?).ok()? {
+        Home::Backend { kind, settings, .. } => Some((kind, settings)),
+        _ => None,
+    };
+    let (kind, block) = Directory::at(directory).recorded_backend().or_else(of_block)?;
+    settings(Target::of_backend(&kind, &block, directory))
+}

@@ -1,0 +1,131 @@
+//! S3, and stores that speak its protocol.
+
+mod account;
+mod bucket;
+mod credentials;
+mod descriptor;
+mod handle;
+
+use http::Method;
+use serde::Deserialize;
+use url::Url;
+
+use crate::error::{ErrorKind, Result};
+use crate::store::backend::{
+    Backend, Driver, Entry, Files, Handle, Object, Page, Part, Scope, Tool, Workspaces,
+};
+use crate::store::customer_key::CustomerKey;
+use crate::store::settings::Settings;
+use crate::store::url::{BucketUrl, decode, shown};
+use bucket::Bucket;
+use descriptor::DESCRIPTOR;
+use handle::OpenObject;
+
+pub(super) static DRIVER: Driver = Driver {
+    descriptor: &DESCRIPTOR,
+    open: |settings| Ok(Box::new(Bucket::new(settings)?)),
+    parse_url: Some(parse_url),
+};
+
+/// `s3://BUCKET/KEY?SETTINGS`
+fn parse_url(url: &str) -> Result<(Settings, Scope)> {
+    let (url, mut settings) = (BucketUrl::split(url), Settings::new(&DESCRIPTOR));
+    settings.set("bucket", url.bucket.into())?;
+    settings.set_query(url.query)?;
+    Ok((settings, Scope::Name(decode(url.name)?)))
+}
+
+impl Backend for Bucket {
+    fn location(&self, name: &str) -> String {
+        self.url_of(name)
+    }
+
+    fn identity(&self) -> String {
+        let is_aws = |url: &&Url| url.domain().is_some_and(|it| it.ends_with(".amazonaws.com"));
+        let endpoint = self.endpoint.as_ref().filter(|url| !is_aws(url)).map(shown);
+        format!("s3 {} {}", endpoint.unwrap_or_default().trim_end_matches('/'), self.name)
+    }
+
+    fn lock_identity(&self) -> String {
+        format!("{} {}", self.has_lock_file, self.table.as_deref().unwrap_or_default())
+    }
+
+    fn customer_key(&self) -> Option<&CustomerKey> {
+        self.customer_key.as_ref()
+    }
+
+    fn workspaces(&self, settings: &Settings) -> Result<Workspaces> {
+        let default = settings.required("key")?;
+        let (prefix, suffix) = (self.workspace_folder.clone(), format!("/{default}"));
+        Ok(Workspaces { default, prefix, suffix })
+    }
+
+    fn key_of<'n>(&self, name: &'n str) -> Option<&'n str> {
+        let (_workspace, key) = name.strip_prefix(&self.workspace_folder)?.split_once('/')?;
+        Some(key)
+    }
+
+    fn list(&self, prefix: &str, page: Option<&str>) -> Result<Page> {
+        let response = self.ask("list it", Method::GET, "", |request| {
+            let request = request.query("list-type", "2").query("encoding-type", "url");
+            request.query("prefix", prefix).query_if("continuation-token", page)
+        })?;
+        if response.status == 403 && response.code() == "AccessDenied" {
+            return Err(response.failure().with_kind(ErrorKind::ListingDenied));
+        }
+        let response = response.ok()?;
+        let listing: Listing = response.xml("ListBucketResult")?;
+        if listing.is_truncated && listing.next_continuation_token.is_none() {
+            return Err(response.unexpected());
+        }
+        let is_encoded = listing.encoding_type.is_some();
+        let entry = |item: Item| {
+            let name = if is_encoded { decode(&item.key.replace('+', " "))? } else { item.key };
+            Ok(Entry { name, size: item.size, modified: item.last_modified.parse().ok() })
+        };
+        let entries = listing.contents.into_iter().map(entry).collect::<Result<_>>()?;
+        Ok(Page { entries, next: listing.next_continuation_token })
+    }
+
+    fn get(&self, name: &str, part: Part) -> Result<Option<Object>> {
+        self.download(name, part)
+    }
+
+    fn open<'a>(&'a self, name: &'a str, tool: Tool) -> Result<Box<dyn Handle + 'a>> {
+        Ok(Box::new(OpenObject::new(self, name, tool)))
+    }
+
+    fn files(&self) -> Option<&dyn Files> {
+        Some(self)
+    }
+}
+
+impl Files for Bucket {
+    fn add(&self, name: &str, text: String) -> Result<()> {
+        self.upload("lock it", name, &text.into(), &[])?.ok().map(drop)
+    }
+
+    fn remove(&self, name: &str) -> Result<()> {
+        self.delete(name)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Listing {
+    #[serde(default)]
+    contents: Vec<Item>,
+    #[serde(default)]
+    is_truncated: bool,
+    next_continuation_token: Option<String>,
+    encoding_type: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Item {
+    key: String,
+    size: u64,
+    #[serde(default)]
+    last_modified: String,
+}
