@@ -5,6 +5,8 @@ mod gcs;
 mod hosted;
 mod http;
 pub(crate) mod local;
+#[cfg(test)]
+pub(crate) mod memory;
 mod pg;
 mod s3;
 
@@ -15,8 +17,16 @@ use super::settings::Settings;
 use crate::error::{Error, Result};
 
 /// In the order in which messages name them.
-static DRIVERS: &[&Driver] =
-    &[&local::DRIVER, &s3::DRIVER, &azure::DRIVER, &gcs::DRIVER, &pg::DRIVER, &http::DRIVER];
+static DRIVERS: &[&Driver] = &[
+    &local::DRIVER,
+    &s3::DRIVER,
+    &azure::DRIVER,
+    &gcs::DRIVER,
+    &pg::DRIVER,
+    &http::DRIVER,
+    #[cfg(test)]
+    &memory::DRIVER,
+];
 
 fn driver_named(name: &str) -> Option<&'static Driver> {
     DRIVERS.iter().copied().find(|driver| driver.descriptor.name == name)
