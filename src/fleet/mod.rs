@@ -20,6 +20,8 @@ mod run;
 mod runner;
 mod secrets;
 mod target;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use apply::{Approvals, Writer};
 pub(crate) use data_dir::DataDir;
