@@ -35,5 +35,6 @@ mod proxy;
 mod repository;
 mod secrets;
 mod servers;
+mod signing;
 mod suite;
 mod wire;
