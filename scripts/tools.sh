@@ -1,4 +1,5 @@
 # Sourced by the test scripts: installs programs from conda-forge under target/tools, once.
+source scripts/filters.sh
 export UPSTATE_TOOLS="$PWD/target/tools"
 
 # conda_install FOLDER PACKAGE...
@@ -29,8 +30,8 @@ isolated() {
     unshare --map-root-user --net bash -c 'ip link set lo up && exec "$@"' bash "$@"
 }
 
-# run_ignored FILTER: runs the ignored tests whose names hold it.
+# run_ignored FILTER...: runs the ignored tests whose names hold one. Each must match some test.
 run_ignored() {
-    cargo test --locked --test integration --no-run
-    isolated cargo test --locked --offline --test integration -- --ignored "$1"
+    require_ignored_tests "$@" || return
+    isolated cargo test --locked --offline --test integration -- --ignored "$@"
 }
