@@ -17,6 +17,7 @@ mod public;
 mod pulumi;
 mod pulumi_backend;
 mod real_tools;
+mod released;
 mod reports;
 mod rollout;
 mod stores;
