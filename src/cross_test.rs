@@ -30,10 +30,10 @@ use crate::upgraders::Recorded;
 
 /// One input, and what the real provider made of it.
 #[derive(Debug, Clone)]
-pub struct Pair(Line);
+pub struct Pair(PairLine);
 
 #[derive(Debug, Clone, Deserialize)]
-struct Line {
+struct PairLine {
     pair_version: Option<u32>,
     provider: String,
     #[serde(rename = "type")]
@@ -67,7 +67,7 @@ impl FromStr for Pair {
     type Err = PairError;
 
     fn from_str(line: &str) -> Result<Self, PairError> {
-        match serde_json::from_str::<Line>(line.trim_start_matches('\u{feff}')) {
+        match serde_json::from_str::<PairLine>(line.trim_start_matches('\u{feff}')) {
             Ok(line) if line.pair_version.unwrap_or(1) == 1 => Ok(Self(line)),
             Ok(_) => Err(unusable("it has a later `pair_version`; use a newer upstate")),
             Err(error) => {
@@ -90,7 +90,7 @@ impl Pair {
     /// # Errors
     /// If the pair has no answer, the upgrade fails, or the result differs.
     pub fn check(&self, registry: &Registry) -> Result<Value, PairError> {
-        let Line { provider, resource_type, from, to, volatile, .. } = &self.0;
+        let PairLine { provider, resource_type, from, to, volatile, .. } = &self.0;
         let expected = self.0.output.as_ref().ok_or_else(|| unusable("it has no `output`"))?;
         let entry =
             Recorded::named(provider).and_then(|it| it.catalogue().types.get(resource_type));

@@ -8,8 +8,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::engine::{Fields, Outcome, Registry, Request};
+use crate::error::{Error, ErrorKind, Result};
 use crate::rollout::{Reason, Rollout, terraform_name};
-use crate::state::pulumi::DELTA;
+use crate::state::pulumi::delta;
 use crate::state::pulumi::meta::{self, Meta};
 use crate::state::pulumi::outputs::Outputs;
 use crate::state::pulumi::secrets::Vault;
@@ -17,18 +18,18 @@ use crate::state::pulumi::secrets::Vault;
 const INTERFACE: u32 = 1;
 
 #[derive(Deserialize)]
-struct Header {
+struct Versioned {
     interface: u32,
 }
 
 #[derive(Deserialize)]
 struct Call {
-    start: Option<Start>,
-    upgrade: Option<Upgrade>,
+    start: Option<StartCall>,
+    upgrade: Option<UpgradeCall>,
 }
 
 #[derive(Deserialize)]
-struct Start {
+struct StartCall {
     provider: String,
     release: Option<String>,
     /// The flag file's bytes in base64; absent for the compiled default.
@@ -38,7 +39,7 @@ struct Start {
 }
 
 #[derive(Deserialize)]
-struct Upgrade {
+struct UpgradeCall {
     provider: String,
     resource_type: String,
     target: u64,
@@ -57,34 +58,37 @@ impl Registry {
     ///
     /// Every failure is an answer too: `{"interface": 1, "error": "..."}`.
     pub fn answer(&self, call: &[u8]) -> Vec<u8> {
-        let mut answer = self.dispatch(call).unwrap_or_else(|error| json!({"error": error}));
+        let mut answer =
+            self.dispatch(call).unwrap_or_else(|error| json!({"error": error.to_string()}));
         answer["interface"] = INTERFACE.into();
         answer.to_string().into_bytes()
     }
 
-    fn dispatch(&self, call: &[u8]) -> Result<Value, String> {
+    fn dispatch(&self, call: &[u8]) -> Result<Value> {
         // serde's message may quote a secret, so only its place is passed on.
         let malformed = |error: serde_json::Error| {
             let (line, column) = (error.line(), error.column());
-            format!("not a call of interface {INTERFACE}: see line {line}, column {column}")
+            Error::usage(format!(
+                "not a call of interface {INTERFACE}: see line {line}, column {column}"
+            ))
         };
-        let Header { interface } = serde_json::from_slice(call).map_err(malformed)?;
+        let Versioned { interface } = serde_json::from_slice(call).map_err(malformed)?;
         if interface != INTERFACE {
-            return Err(format!(
-                "this module speaks interface {INTERFACE}, not {interface}; build it again"
-            ));
+            let message = format!("this module speaks interface {INTERFACE}, not {interface}");
+            return Err(Error::usage(message).hint("build it again"));
         }
         match serde_json::from_slice(call).map_err(malformed)? {
             Call { start: Some(start), upgrade: None } => self.start(&start),
-            Call { start: None, upgrade: Some(upgrade) } => self.upgrade_outputs(&upgrade),
-            _ => Err("a call has either `start` or `upgrade`".to_owned()),
+            Call { start: None, upgrade: Some(upgrade) } => self.upgrade_outputs(upgrade),
+            _ => Err(Error::usage("a call has either `start` or `upgrade`")),
         }
     }
 
-    fn start(&self, call: &Start) -> Result<Value, String> {
+    fn start(&self, call: &StartCall) -> Result<Value> {
         let rollout = match &call.flags {
             Some(flags) => {
-                let file = BASE64_STANDARD.decode(flags).map_err(|_| "`flags` is not base64")?;
+                let not_base64 = |_| Error::usage("`flags` is not base64");
+                let file = BASE64_STANDARD.decode(flags).map_err(not_base64)?;
                 match Rollout::parse(file) {
                     Ok(rollout) => rollout,
                     Err(error) => return Ok(json!({"error": error.to_string(), "in_flags": true})),
@@ -106,45 +110,45 @@ impl Registry {
         }))
     }
 
-    fn upgrade_outputs(&self, call: &Upgrade) -> Result<Value, String> {
-        let Upgrade { resource_type, fields, .. } = call;
+    fn upgrade_outputs(&self, call: UpgradeCall) -> Result<Value> {
+        let (resource_type, fields) = (&call.resource_type, &call.fields);
         let provider = terraform_name(&call.provider);
-        let meta = Meta::read(call.outputs.get(meta::KEY))?;
-        let stored = meta.stored(!call.framework && !call.outputs.contains_key(DELTA));
+        let meta = Meta::read(call.outputs.get(meta::KEY)).map_err(unusable)?;
+        let stored = meta.stored(!call.framework && !call.outputs.contains_key(delta::KEY));
         let request = Request::new(&provider, resource_type, stored, call.target);
         let request = request.zero_default(call.zero_default);
-        let (from, to) = match request.due().map_err(|error| error.to_string())? {
+        let (from, to) = match request.due().map_err(unusable)? {
             Outcome::Upgraded { from, to } => (from, to),
             Outcome::HeldByFlag { .. } => return Ok(json!({"outcome": "held-by-flag"})),
             Outcome::Current => return Ok(json!({"outcome": "current"})),
         };
-        let chain = self.chain(&provider, resource_type);
-        let Some(chain) =
-            chain.filter(|_| self.missing_step(&provider, resource_type, from, to).is_none())
-        else {
-            return Ok(json!({"outcome": "needs-provider"}));
+        let chain = match self.chain(&provider, resource_type) {
+            Some(chain) if chain.route(from, to).is_ok() => chain,
+            _ => return Ok(json!({"outcome": "needs-provider"})),
         };
 
         let mut old_fields = fields.clone();
         chain.restore_removed(from, to, &mut old_fields);
-        let mut outputs = Outputs::read(&call.outputs, &old_fields, &Vault::Locked)
-            .map_err(|fault| fault.to_string())?;
+        let mut outputs =
+            Outputs::read(call.outputs, old_fields, &Vault::Locked).map_err(unusable)?;
         outputs.assume_secrets();
         let seed = BASE64_STANDARD.decode(&call.seed).ok().and_then(|seed| seed.try_into().ok());
-        let mut attributes =
-            outputs.attributes().with_seed(seed.ok_or("`seed` is not 32 bytes in base64")?);
-        self.upgrade(request, &mut attributes).map_err(|error| error.to_string())?;
+        let seed = seed.ok_or_else(|| Error::usage("`seed` is not 32 bytes in base64"))?;
+        let mut attributes = outputs.attributes().with_seed(seed);
+        self.upgrade(request, &mut attributes).map_err(unusable)?;
 
-        let failed =
-            |error| format!("{resource_type}: the upgraded state does not fit the schema: {error}");
-        let mut rewritten = outputs.rewrite(&attributes, fields).map_err(failed)?;
+        let misfit = |error| {
+            let message = "the upgraded state does not fit the schema";
+            Error::new(ErrorKind::State, message).caused_by(error).at(resource_type)
+        };
+        let mut rewritten = outputs.rewrite(&attributes, fields).map_err(misfit)?;
         rewritten.properties.insert(meta::KEY.to_owned(), meta.with_version(to));
         if outputs.delta_holds_values {
             // Outputs alone would lose those values. This delta lasts for one call only.
             let Ok(raw) = attributes.to_json() else {
                 return Ok(json!({"outcome": "needs-provider"}));
             };
-            rewritten.properties.insert(DELTA.to_owned(), json!({"replace": {"raw": raw}}));
+            rewritten.properties.insert(delta::KEY.to_owned(), json!({"replace": {"raw": raw}}));
         }
         Ok(json!({
             "outcome": "upgraded",
@@ -153,4 +157,9 @@ impl Registry {
             "new_secrets": rewritten.new_secrets,
         }))
     }
+}
+
+/// The outputs of the call cannot be upgraded, for a reason that speaks for itself.
+fn unusable(source: impl std::error::Error + Send + Sync + 'static) -> Error {
+    Error::of(ErrorKind::State, source)
 }

@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use crate::engine::{Attributes, Property, ProviderBuilder, Shape, StepError, camel_case};
+use crate::engine::{
+    Attributes, Expected, Property, ProviderBuilder, Shape, StepError, camel_case,
+};
 
 pub(super) type Step = fn(&mut Attributes) -> Result<(), StepError>;
 
@@ -66,4 +68,19 @@ pub(super) fn shorten(
 /// The SDK stores an unset string as an empty one, where the Plugin Framework has null.
 pub(super) fn empty_to_null(state: &mut Attributes, path: &str) -> Result<(), StepError> {
     state.update(path, &|value| Ok(if value == "" { Value::Null } else { value }))
+}
+
+/// Turns a string into the whole number that it spells, and an empty one into `if_empty`.
+pub(super) fn parse_number(
+    state: &mut Attributes,
+    path: &str,
+    if_empty: Option<i64>,
+) -> Result<(), StepError> {
+    state.update(path, &|value| match value.as_str() {
+        Some("") => Ok(if_empty.into()),
+        Some(digits) => {
+            digits.parse::<i64>().map(Value::from).map_err(|_| Expected("a whole number"))
+        }
+        None => Ok(value),
+    })
 }

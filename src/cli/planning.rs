@@ -6,9 +6,10 @@ use clap::Args;
 use semver::Version;
 
 use super::args::provider;
-use super::provider::Plugins;
+use super::provider::PluginArgs;
 use super::terminal::complain;
 use crate::engine::target::Release;
+use crate::error::{Error, ErrorKind, Result};
 use crate::plan::Options;
 use crate::plugin::Host;
 use crate::rollout::{Rollout, terraform_name};
@@ -32,7 +33,7 @@ pub(super) struct Planning {
     #[arg(long)]
     pub(super) upgrade_pulumi: bool,
     #[command(flatten)]
-    plugins: Plugins,
+    plugins: PluginArgs,
     /// Run no provider binary, wherever one is found
     #[arg(long, conflicts_with_all = ["plugin_dir", "conform"])]
     no_plugins: bool,
@@ -42,13 +43,14 @@ pub(super) struct Planning {
 }
 
 impl Planning {
-    pub(super) fn options(&self, rollout: Rollout) -> Result<Options<'static>, String> {
+    pub(super) fn options(&self, rollout: Rollout) -> Result<Options<'static>> {
         let mut options = Options::new().rollout(rollout).upgrade_pulumi(self.upgrade_pulumi);
-        let host = (!self.no_plugins).then(|| self.plugins.host()).transpose()?;
+        let host = if self.no_plugins { None } else { Some(self.plugins.host()?) };
         for (name, release) in &self.provider {
             let same = |other: &str| terraform_name(other) == terraform_name(name);
             if self.provider.iter().any(|(other, its)| same(other) && its != release) {
-                return Err(format!("--provider gives {name} two releases; keep one"));
+                let error = Error::usage(format!("--provider gives {name} two releases"));
+                return Err(error.hint("keep one"));
             }
             let has_binary = |host: &Host| host.packages().iter().any(|it| same(&it.name));
             if Recorded::named(&terraform_name(name)).is_none()
@@ -80,29 +82,34 @@ impl Planning {
 }
 
 /// From where Pulumi takes it.
-fn passphrase() -> Result<Option<String>, String> {
+fn passphrase() -> Result<Option<String>> {
     let phrase = std::env::var("PULUMI_CONFIG_PASSPHRASE").ok();
     match path_in("PULUMI_CONFIG_PASSPHRASE_FILE") {
         Some(path) if phrase.as_ref().is_none_or(String::is_empty) => {
-            let unreadable = |error| format!("cannot read PULUMI_CONFIG_PASSPHRASE_FILE: {error}");
+            let unreadable = |error| {
+                Error::new(ErrorKind::Io, "cannot read PULUMI_CONFIG_PASSPHRASE_FILE")
+                    .caused_by(error)
+            };
             Ok(Some(fs::read_to_string(path).map_err(unreadable)?.trim().to_owned()))
         }
         _ => Ok(phrase),
     }
 }
 
-fn release(text: &str) -> Result<(String, Release), String> {
-    let usage = "write NAME@VERSION, such as aws@6.46.0 or aws@latest";
-    let (name, release) = text.split_once('@').ok_or(usage)?;
-    Ok((provider(name)?, release.parse().map_err(|_| usage)?))
+fn release(text: &str) -> Result<(String, Release)> {
+    let usage = || Error::usage("write NAME@VERSION, such as aws@6.46.0 or aws@latest");
+    let (name, release) = text.split_once('@').ok_or_else(usage)?;
+    Ok((provider(name)?, release.parse().map_err(|_| usage())?))
 }
 
-fn source(text: &str) -> Result<(String, Source), String> {
-    let (name, source) =
-        text.split_once('=').ok_or("write NAME=NAMESPACE/NAME, such as acme=example/acme")?;
-    Ok((provider(name)?, source.parse().map_err(|error: SourceError| error.to_string())?))
+fn source(text: &str) -> Result<(String, Source)> {
+    let usage = || Error::usage("write NAME=NAMESPACE/NAME, such as acme=example/acme");
+    let (name, source) = text.split_once('=').ok_or_else(usage)?;
+    let invalid = |error: SourceError| Error::of(ErrorKind::Usage, error);
+    Ok((provider(name)?, source.parse().map_err(invalid)?))
 }
 
-fn version(text: &str) -> Result<Version, &'static str> {
-    text.trim_start_matches('v').parse().map_err(|_| "write all three numbers, such as 1.5.7")
+fn version(text: &str) -> Result<Version> {
+    let usage = |_| Error::usage("write all three numbers, such as 1.5.7");
+    text.trim_start_matches('v').parse().map_err(usage)
 }

@@ -11,8 +11,13 @@ type Edit = Box<dyn Fn(&mut Attributes) -> Result<(), StepError> + Send + Sync>;
 struct Step {
     from: u64,
     to: u64,
-    /// For a declared gap, why only the provider has it.
-    edit: Result<Edit, &'static str>,
+    work: Work,
+}
+
+enum Work {
+    BuiltIn(Edit),
+    /// A declared gap, and why only the provider has the step.
+    ProviderOnly(&'static str),
 }
 
 #[derive(Debug)]
@@ -46,13 +51,17 @@ impl ChainBuilder {
         to: u64,
         edit: impl Fn(&mut Attributes) -> Result<(), StepError> + Send + Sync + 'static,
     ) -> &mut Self {
-        self.steps.push(Step { from, to, edit: Ok(Box::new(edit)) });
+        self.steps.push(Step { from, to, work: Work::BuiltIn(Box::new(edit)) });
         self
     }
 
     /// Declares that only the provider itself can get from version `from` to `to`.
     pub fn gap(&mut self, from: u64, to: u64) -> &mut Self {
-        self.steps.push(Step { from, to, edit: Err("the chain leaves it to the provider") });
+        self.steps.push(Step {
+            from,
+            to,
+            work: Work::ProviderOnly("the chain leaves it to the provider"),
+        });
         self
     }
 
@@ -60,7 +69,11 @@ impl ChainBuilder {
     ///
     /// Reports show `reason` as a clause, such as "it calls the cloud".
     pub fn provider_only(&mut self, from: u64, reason: &'static str) -> &mut Self {
-        self.steps.push(Step { from, to: from.saturating_add(1), edit: Err(reason) });
+        self.steps.push(Step {
+            from,
+            to: from.saturating_add(1),
+            work: Work::ProviderOnly(reason),
+        });
         self
     }
 
@@ -119,7 +132,10 @@ impl Chain {
 
     /// Each step's versions and, if it is left to the provider, why.
     pub(crate) fn steps(&self) -> impl Iterator<Item = (Range<u64>, Option<&'static str>)> {
-        self.0.steps.iter().map(|step| (step.from..step.to, step.edit.as_ref().err().copied()))
+        self.0.steps.iter().map(|step| match step.work {
+            Work::BuiltIn(_) => (step.from..step.to, None),
+            Work::ProviderOnly(why) => (step.from..step.to, Some(why)),
+        })
     }
 
     /// The edits that lead from `from` to `to`, or the version at which there is none.
@@ -128,7 +144,8 @@ impl Chain {
         let (mut route, mut reached) = (Vec::new(), from);
         while reached < to {
             let step = steps.next().filter(|s| s.from == reached && s.to <= to).ok_or(reached)?;
-            route.push((reached, step.edit.as_ref().map_err(|_| reached)?));
+            let Work::BuiltIn(edit) = &step.work else { return Err(reached) };
+            route.push((reached, edit));
             reached = step.to;
         }
         Ok(route)

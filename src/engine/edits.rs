@@ -2,43 +2,9 @@
 //!
 //! One that fails may be half done: pass its error on, and the engine discards the whole upgrade.
 
-use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Attributes, Kind, Members, Node, StepError};
-
-/// A type that [`Attributes::retype`] converts to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Scalar {
-    /// Text.
-    String,
-    /// A number of any length.
-    Number,
-    /// True or false.
-    Bool,
-}
-
-/// Converts as Terraform does, or says what was expected. Null stays null.
-pub(crate) fn convert(value: &Value, to: Scalar) -> Result<Value, &'static str> {
-    match (to, value) {
-        (_, Value::Null)
-        | (Scalar::String, Value::String(_))
-        | (Scalar::Number, Value::Number(_))
-        | (Scalar::Bool, Value::Bool(_)) => Ok(value.clone()),
-        (Scalar::String, Value::Number(_) | Value::Bool(_)) => Ok(value.to_string().into()),
-        (Scalar::String, _) => Err("a string, a number or a boolean"),
-        (Scalar::Number, _) => {
-            value.as_str().and_then(|text| text.parse().ok()).map(Value::Number).ok_or("a number")
-        }
-        (Scalar::Bool, _) => match value.as_str() {
-            Some("true" | "1") => Ok(true.into()),
-            Some("false" | "0") => Ok(false.into()),
-            _ => Err("a boolean"),
-        },
-    }
-}
+use super::{Attributes, Expected, Kind, Members, Node, Scalar, StepError, convert};
 
 impl Attributes {
     /// Moves an attribute. A sealed one moves too.
@@ -82,12 +48,13 @@ impl Attributes {
     pub(crate) fn update(
         &mut self,
         path: &str,
-        change: &dyn Fn(Value) -> Result<Value, &'static str>,
+        change: &dyn Fn(Value) -> Result<Value, Expected>,
     ) -> Result<(), StepError> {
         let full = self.full(path);
         let Some(node) = self.find_mut(path)? else { return Ok(()) };
         let value = node.to_json().map_err(|o| StepError::opaque(full.clone(), o.sealed))?;
-        let changed = change(value).map_err(|wanted| StepError::unexpected(full, wanted))?;
+        let changed =
+            change(value).map_err(|Expected(wanted)| StepError::unexpected(full, wanted))?;
         *node = Node::from(changed).secret_if(node.holds_secret());
         Ok(())
     }
@@ -225,13 +192,17 @@ impl Attributes {
 
     /// Stores a moved value, unless that would lose the one that is there.
     fn settle(&mut self, path: &str, node: Node) -> Result<(), StepError> {
-        match self.find(path)?.map(|(held, _)| held).filter(|held| !held.is_null()) {
-            Some(_) if node.is_null() => Ok(()),
-            Some(held) if held.kind != node.kind => {
-                Err(StepError::Occupied { path: self.full(path) })
+        if let Some((present, _)) = self.find(path)?
+            && !present.is_null()
+        {
+            if node.is_null() {
+                return Ok(());
             }
-            _ => self.put(path, node),
+            if present.kind != node.kind {
+                return Err(StepError::Occupied { path: self.full(path) });
+            }
         }
+        self.put(path, node)
     }
 
     /// What is at `path`, unless that is absent or null.

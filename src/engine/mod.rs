@@ -11,6 +11,7 @@ mod error;
 mod node;
 pub(crate) mod provider;
 mod registry;
+mod scalar;
 mod shape;
 pub(crate) mod target;
 mod unparsed;
@@ -18,15 +19,15 @@ mod upgrade;
 
 pub use attributes::Attributes;
 pub use chain::ChainBuilder;
-pub use edits::Scalar;
 pub use error::{RegistryError, StepError, UpgradeError};
 pub use registry::{ProviderBuilder, Registry, RegistryBuilder};
+pub use scalar::Scalar;
 pub use shape::{Property, Shape};
 pub use upgrade::{Outcome, Request, Stored};
 
 pub(crate) use chain::Chain;
-pub(crate) use edits::convert;
 pub(crate) use entropy::Entropy;
 pub(crate) use node::{Kind, Members, Node};
+pub(crate) use scalar::{Expected, convert};
 pub(crate) use shape::{Field, Fields, Layout, camel_case, snake_case};
 pub(crate) use unparsed::Unparsed;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::catalogue::Schema;
+use crate::error::{Error, ErrorKind};
 
 /// An instance's attributes as they are stored.
 #[derive(Clone, Copy)]
@@ -15,20 +16,43 @@ pub(crate) enum Input<'a> {
 }
 
 /// Why a provider gave no state. No message quotes an attribute's value.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Fault {
+#[derive(Debug, Clone, thiserror::Error)]
+pub(crate) enum ProviderFailure {
     /// It answered with an error.
-    #[error("answered: {0}")]
-    Refused(String),
-    /// It answered that it no longer has the step.
-    #[error("answered: {0}")]
-    Dropped(String),
+    #[error("answered: {}", .0.message)]
+    Refused(Refusal),
     /// This input, sent alone, made it panic.
     #[error("crashed: {0}")]
     Panicked(String),
     /// The program does not work, whatever the input.
-    #[error("{0}")]
-    Broken(String),
+    #[error(transparent)]
+    Broken(Error),
+}
+
+/// A provider's error, and what is known of its meaning. The message is only for showing.
+#[derive(Debug, Clone)]
+pub(crate) struct Refusal {
+    pub(crate) message: String,
+    /// The release no longer has the step from the stored version.
+    pub(crate) lacks_step: bool,
+    /// It is the Plugin Framework, and not the SDK, that cannot upgrade the state.
+    pub(crate) by_framework: bool,
+}
+
+impl ProviderFailure {
+    /// An answer that upstate itself finds wanting.
+    pub(crate) fn refused(message: impl Into<String>) -> Self {
+        Self::Refused(Refusal { message: message.into(), lacks_step: false, by_framework: false })
+    }
+}
+
+impl From<ProviderFailure> for Error {
+    fn from(failure: ProviderFailure) -> Self {
+        match failure {
+            ProviderFailure::Broken(error) => error,
+            _ => Self::of(ErrorKind::Provider, failure),
+        }
+    }
 }
 
 pub(crate) struct Answer {
@@ -41,11 +65,16 @@ pub(crate) trait Provider: Send + Sync {
     /// The schema version of a type, if the release has it.
     fn version_of(&self, resource_type: &str) -> Option<u64>;
 
-    fn schema(&self, resource_type: &str) -> Result<Arc<Schema>, Fault>;
+    fn schema(&self, resource_type: &str) -> Result<Arc<Schema>, ProviderFailure>;
 
     /// Why it must not be asked to upgrade from `stored`, if it is known to go wrong unconfigured.
     fn must_not_run(&self, resource_type: &str, stored: u64, is_flat: bool) -> Option<&str>;
 
     /// Runs the steps from `stored`, and fits the result to the schema.
-    fn upgrade(&self, resource_type: &str, stored: u64, input: Input<'_>) -> Result<Answer, Fault>;
+    fn upgrade(
+        &self,
+        resource_type: &str,
+        stored: u64,
+        input: Input<'_>,
+    ) -> Result<Answer, ProviderFailure>;
 }

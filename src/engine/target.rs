@@ -59,6 +59,12 @@ pub(crate) struct Bounds {
     pub(crate) ceiling: Option<u64>,
 }
 
+impl Bounds {
+    pub(crate) fn exactly(version: u64) -> Self {
+        Self { floor: Some(version), ceiling: Some(version) }
+    }
+}
+
 impl Position {
     pub(crate) fn of(release: &Release, catalogue: &Catalogue) -> Self {
         let releases = &catalogue.releases;

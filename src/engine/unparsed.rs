@@ -10,12 +10,12 @@ use super::Node;
 pub(crate) struct Unparsed {
     text: Arc<str>,
     /// In order of their names, each once.
-    members: Vec<Member>,
+    members: Vec<UnparsedMember>,
     parse: fn(&str) -> Node,
 }
 
 #[derive(Clone)]
-struct Member {
+struct UnparsedMember {
     name: Range<u32>,
     value: Range<u32>,
     node: OnceCell<Box<Node>>,
@@ -28,7 +28,8 @@ impl Unparsed {
         members: impl Iterator<Item = [Range<u32>; 2]>,
         parse: fn(&str) -> Node,
     ) -> Self {
-        let members = members.map(|[name, value]| Member { name, value, node: OnceCell::new() });
+        let members =
+            members.map(|[name, value]| UnparsedMember { name, value, node: OnceCell::new() });
         Self { text: text.into(), members: members.collect(), parse }
     }
 
@@ -42,13 +43,14 @@ impl Unparsed {
     }
 
     pub(super) fn take(&mut self, name: &str) -> Option<Node> {
-        let Member { value, node, .. } = self.members.remove(self.position(name)?);
+        let UnparsedMember { value, node, .. } = self.members.remove(self.position(name)?);
         Some(node.into_inner().map_or_else(|| (self.parse)(self.part(&value)), |node| *node))
     }
 
     pub(super) fn into_nodes(self) -> Vec<(String, Node)> {
-        let node =
-            |it: &Member| (self.part(&it.name).to_owned(), (self.parse)(self.part(&it.value)));
+        let node = |it: &UnparsedMember| {
+            (self.part(&it.name).to_owned(), (self.parse)(self.part(&it.value)))
+        };
         self.members.iter().map(node).collect()
     }
 

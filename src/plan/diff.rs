@@ -19,7 +19,7 @@ pub(super) fn diff<'s>(
     differ.children(
         Some(before),
         Some(after),
-        &Place { path: String::new(), names: String::new(), types },
+        &TypedPath { path: String::new(), names: String::new(), types },
     );
     differ.changes
 }
@@ -29,7 +29,7 @@ struct Differ<'e> {
     changes: Vec<AttributeChange>,
 }
 
-struct Place<'e> {
+struct TypedPath<'e> {
     path: String,
     /// The path without indexes and map keys, as the catalogue has it.
     names: String,
@@ -38,29 +38,29 @@ struct Place<'e> {
 }
 
 impl Differ<'_> {
-    fn children(&mut self, before: Option<&Node>, after: Option<&Node>, place: &Place<'_>) {
+    fn children(&mut self, before: Option<&Node>, after: Option<&Node>, at: &TypedPath<'_>) {
         let keys: IndexSet<String> = before.into_iter().chain(after).flat_map(keys).collect();
-        let is_block = place.types.iter().any(|of| matches!(of, Type::Object(_)));
+        let is_block = at.types.iter().any(|of| matches!(of, Type::Object(_)));
         for key in keys {
             let [old, new] =
                 [before, after].map(|side| side?.child(&key).filter(|it| !it.is_null()));
             if old != new {
-                let names = if is_block { join(&place.names, &key) } else { place.names.clone() };
-                let types = place.types.iter().filter_map(|of| of.child(&key)).collect();
-                self.value(old, new, &Place { path: join(&place.path, &key), names, types });
+                let names = if is_block { join(&at.names, &key) } else { at.names.clone() };
+                let types = at.types.iter().filter_map(|of| of.child(&key)).collect();
+                self.value(old, new, &TypedPath { path: join(&at.path, &key), names, types });
             }
         }
     }
 
-    fn value(&mut self, before: Option<&Node>, after: Option<&Node>, place: &Place<'_>) {
+    fn value(&mut self, before: Option<&Node>, after: Option<&Node>, at: &TypedPath<'_>) {
         let sides = || before.into_iter().chain(after);
-        let masked = place.types.is_empty()
-            || place.types.iter().any(|of| matches!(of, Type::Dynamic))
-            || self.schemas.iter().any(|schema| schema.sensitive.contains(&place.names))
+        let masked = at.types.is_empty()
+            || at.types.iter().any(|of| matches!(of, Type::Dynamic))
+            || self.schemas.iter().any(|schema| schema.sensitive.contains(&at.names))
             || sides().any(|node| node.secret || matches!(node.kind, Kind::Opaque(_)));
         let is_scalar = |node: &Node| matches!(node.kind, Kind::Scalar(_));
         if !masked && !sides().any(is_scalar) {
-            return self.children(before, after, place);
+            return self.children(before, after, at);
         }
         // Where a collection became a scalar, there is no telling what inside it was sensitive.
         let masked = masked || !sides().all(is_scalar);
@@ -69,7 +69,7 @@ impl Differ<'_> {
             Some(Kind::Scalar(value)) if !masked => value.clone(),
             Some(_) => "(sensitive)".into(),
         });
-        self.changes.push(AttributeChange { path: place.path.clone(), from, to, masked });
+        self.changes.push(AttributeChange { path: at.path.clone(), from, to, masked });
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use semver::Version;
 
-use super::Binaries;
+use super::binaries::Binaries;
 use crate::engine::Registry;
 use crate::engine::target::Release;
 use crate::rollout::{Rollout, terraform_name};

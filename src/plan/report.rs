@@ -23,7 +23,7 @@ pub struct Plan {
     /// What else is worth knowing.
     pub notes: Vec<Note>,
     pub(crate) providers: Vec<ProviderSummary>,
-    pub(crate) held: Vec<Held>,
+    pub(crate) held: Vec<HeldResource>,
     pub(crate) new_bytes: Option<Vec<u8>>,
 }
 
@@ -209,89 +209,8 @@ pub(crate) struct StoredType {
 
 /// A resource whose migrations the flag holds back.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Held {
+pub(crate) struct HeldResource {
     pub(crate) provider: String,
     /// The stage that would release it. `None` if an override or a switch holds it.
     pub(crate) stage: Option<usize>,
-}
-
-pub(super) struct Header {
-    pub(super) format: Format,
-    pub(super) format_version: u64,
-    pub(super) written_by: Option<String>,
-}
-
-/// A plan in the making.
-#[derive(Default)]
-pub(super) struct Findings {
-    changes: Vec<Change>,
-    notes: Vec<Note>,
-    pub(super) providers: Vec<ProviderSummary>,
-    pub(super) held: Vec<Held>,
-}
-
-impl Findings {
-    pub(super) fn change(
-        &mut self,
-        kind: ChangeKind,
-        address: Option<&str>,
-        from: impl Into<Value>,
-        to: impl Into<Value>,
-    ) -> &mut Change {
-        let address = address.map(str::to_owned);
-        self.changes.push_mut(Change {
-            kind,
-            address,
-            from: from.into(),
-            to: to.into(),
-            attributes: Vec::new(),
-        })
-    }
-
-    /// A change to the form of the whole file.
-    pub(super) fn reformat(&mut self, from: impl Into<Value>, to: impl Into<Value>) {
-        self.change(ChangeKind::Format, None, from, to);
-    }
-
-    pub(super) fn note(&mut self, kind: NoteKind, address: &str, message: impl Into<String>) {
-        self.notes.push(Note { kind, address: Some(address.to_owned()), message: message.into() });
-    }
-
-    pub(super) fn note_on_file(&mut self, kind: NoteKind, message: impl Into<String>) {
-        self.notes.push(Note { kind, address: None, message: message.into() });
-    }
-
-    pub(super) fn reserve(&mut self, changes: usize) {
-        self.changes.reserve(changes);
-    }
-
-    pub(super) fn append(&mut self, mut later: Self) {
-        self.changes.append(&mut later.changes);
-        self.notes.append(&mut later.notes);
-    }
-
-    pub(super) fn status(&self) -> Status {
-        let pending = (!self.changes.is_empty()).then_some(Status::Pending);
-        let noted = self.notes.iter().map(|note| note.kind.status());
-        noted.chain(pending).min().unwrap_or(Status::Current)
-    }
-
-    pub(super) fn into_plan(self, header: Header, new_bytes: Option<Vec<u8>>) -> Plan {
-        let status = self.status();
-        let Header { format, format_version, written_by } = header;
-        let Self { changes, notes, providers, held } = self;
-        // A blocked state is not written at all, so it shows no changes.
-        let changes = if status == Status::Pending { changes } else { Vec::new() };
-        Plan {
-            format,
-            format_version,
-            written_by,
-            status,
-            changes,
-            notes,
-            providers,
-            held,
-            new_bytes,
-        }
-    }
 }

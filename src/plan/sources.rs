@@ -1,39 +1,10 @@
 //! Which provider a legacy address stands for. The answer is looked up and never guessed.
 
-use semver::Version;
-
-use super::Context;
+use super::context::Context;
+use super::finding::Finding;
+use super::workdir::Workdir;
+use crate::error::Error;
 use crate::state::terraform::address::{Source, TERRAFORM_HOST};
-
-/// What a state's working directory says about its providers.
-pub(crate) trait Workdir {
-    /// The providers that the lock file pins.
-    fn pins(&self) -> &[(Source, Version)];
-
-    /// The `h1:` hashes that the lock file allows for this release. `None` if it does not pin it.
-    fn hashes(&self, _: &Source, _: &Version) -> Option<&[String]> {
-        None
-    }
-
-    /// Where `init` puts providers: `.terraform/providers`.
-    fn installed(&self) -> Option<std::path::PathBuf> {
-        None
-    }
-
-    /// The sources that `required_providers` gives this local name, or why they cannot be read.
-    fn declared(&self, name: &str) -> Result<Vec<Source>, String>;
-}
-
-/// No working directory.
-impl Workdir for () {
-    fn pins(&self) -> &[(Source, Version)] {
-        &[]
-    }
-
-    fn declared(&self, _: &str) -> Result<Vec<Source>, String> {
-        Ok(Vec::new())
-    }
-}
 
 /// Providers that Terraform 0.12 installed by name and that HashiCorp still publishes.
 const HASHICORP: &str = "archive aws azuread azurerm azurestack cloudinit consul dns external \
@@ -58,31 +29,16 @@ const MOVED: [(&str, &str); 14] = [
     ("pagerduty", "pagerduty"),
 ];
 
-/// The full source of the legacy provider `name`, or a message that asks for it.
-pub(super) fn resolve(name: &str, context: Context<'_>) -> Result<Source, String> {
-    let given = context.options.sources.get(name).cloned();
+/// The full source of the legacy provider `name`, or why it is unknown.
+pub(super) fn resolve<'n>(name: &'n str, context: Context<'_>) -> Result<Source, Finding<'n>> {
+    let given = context.options.sources.get(name);
     if name == "terraform" && given.is_none() {
         return Ok(Source::built_in());
     }
-    let ask = |why: String| format!("{why}; pass --provider-source {name}=NAMESPACE/{name}");
     let pins = context.workdir.pins();
     let source = match given {
-        Some(source) => source,
-        None => {
-            let mut found = context.workdir.declared(name).map_err(ask)?;
-            if found.is_empty() {
-                found.extend(
-                    pins.iter().map(|(pin, _)| pin).filter(|pin| pin.name == name).cloned(),
-                );
-            }
-            if found.iter().any(|other| other.identity() != found[0].identity()) {
-                return Err(ask(format!(
-                    "the working directory has several providers named {name}"
-                )));
-            }
-            let found = found.pop().map(|source| source.identity()).or_else(|| known(name));
-            found.ok_or_else(|| ask(format!("the source of the provider {name} is not known")))?
-        }
+        Some(source) => source.clone(),
+        None => look_up(name, context.workdir)?,
     };
     if source.host.is_some() {
         return Ok(source);
@@ -92,8 +48,26 @@ pub(super) fn resolve(name: &str, context: Context<'_>) -> Result<Source, String
     Ok(Source { host: Some(host.to_owned()), ..source })
 }
 
-fn known(name: &str) -> Option<Source> {
-    let moved = MOVED.iter().find(|(_, moved)| *moved == name).map(|(namespace, _)| *namespace);
-    let stayed = || HASHICORP.split(' ').any(|stayed| stayed == name).then_some("hashicorp");
-    Some(Source::new(moved.or_else(stayed)?, name))
+/// Asks `required_providers`, then the lock file, then the tables above.
+fn look_up<'n>(name: &'n str, workdir: &dyn Workdir) -> Result<Source, Finding<'n>> {
+    let unreadable = |error| Finding::SourcesUnreadable { name, error };
+    let mut found = workdir.declared(name).map_err(Error::config).map_err(unreadable)?;
+    if found.is_empty() {
+        let pinned = workdir.pins().iter().map(|(pin, _)| pin);
+        found.extend(pinned.filter(|pin| pin.name == name).cloned());
+    }
+    let Some(source) = found.first().map(Source::identity) else {
+        return well_known(name).ok_or(Finding::SourceUnknown { name });
+    };
+    if found.iter().any(|other| other.identity() != source) {
+        return Err(Finding::SourceAmbiguous { name });
+    }
+    Ok(source)
+}
+
+fn well_known(name: &str) -> Option<Source> {
+    if let Some((namespace, _)) = MOVED.iter().find(|(_, moved)| *moved == name) {
+        return Some(Source::new(namespace, name));
+    }
+    HASHICORP.split(' ').any(|stayed| stayed == name).then(|| Source::new("hashicorp", name))
 }

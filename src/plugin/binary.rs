@@ -1,38 +1,30 @@
-//! One provider binary for the length of a run: started when first needed, and again after a panic.
+//! One provider binary for the length of a run: its schemas, and its upgrades made safe to use.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, RwLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use prost::Message;
 use serde_json::{Value, json};
 
-use super::process::{Lost, Process};
+use super::process::Breakdown;
 use super::redact::redact;
-use super::wire::{Method, RawState, Resource, SchemaReply, UpgradeReply, UpgradeRequest};
-use super::{digits, quirks, schema, value};
+use super::supervisor::Supervisor;
+use super::wire::{RawState, ResourceSchema, Rpc, SchemaReply, UpgradeReply, UpgradeRequest};
+use super::{diagnostics, digits, quirks, schema, value};
 use crate::engine::catalogue::Schema;
-use crate::engine::provider::{Answer, Fault, Input, Provider};
+use crate::engine::provider::{Answer, Input, Provider, ProviderFailure, Refusal};
 use crate::system::hold;
 
 pub(crate) type Versions = BTreeMap<String, u64>;
 
 pub(crate) struct Binary {
     pub(super) versions: Versions,
-    server: Server,
+    supervisor: Supervisor,
+    /// As the provider sent them.
+    resources: OnceLock<Result<BTreeMap<String, ResourceSchema>, ProviderFailure>>,
+    /// Those that have been decoded.
     schemas: Mutex<HashMap<String, Arc<Schema>>>,
-}
-
-struct Server {
-    program: PathBuf,
-    timeout: Duration,
-    process: Mutex<Option<Arc<Process>>>,
-    /// Calls share it. One that is repeated after a panic holds it alone, to find the culprit.
-    turn: RwLock<()>,
-    /// Why it is not tried again: waiting once more for each state would only waste time.
-    given_up: OnceLock<Fault>,
-    resources: OnceLock<Result<BTreeMap<String, Resource>, Fault>>,
 }
 
 impl Binary {
@@ -44,16 +36,25 @@ impl Binary {
         program: PathBuf,
         timeout: Duration,
         known: Option<Versions>,
-    ) -> Result<Self, Fault> {
-        let (process, turn, given_up, resources) = Default::default();
-        let server = Server { program, timeout, process, turn, given_up, resources };
-        let versions = match known {
+    ) -> Result<Self, ProviderFailure> {
+        let (versions, resources, schemas) = Default::default();
+        let supervisor = Supervisor::new(program, timeout);
+        let mut binary = Self { versions, supervisor, resources, schemas };
+        binary.versions = match known {
             Some(versions) => versions,
             None => {
-                server.resources()?.iter().map(|(name, it)| (name.clone(), it.version)).collect()
+                binary.resources()?.iter().map(|(name, it)| (name.clone(), it.version)).collect()
             }
         };
-        Ok(Self { versions, server, schemas: Mutex::default() })
+        Ok(binary)
+    }
+
+    /// Each type with migrations: a version that it may be stored at, and its own.
+    pub(super) fn upgrades(&self) -> impl Iterator<Item = (&str, u64, u64)> {
+        // Past this many, the numbering has jumped, and the versions between never existed.
+        const MOST_STEPS: u64 = 32;
+        let types = self.versions.iter();
+        types.flat_map(|(name, &to)| (0..to.min(MOST_STEPS)).map(move |from| (&name[..], from, to)))
     }
 
     /// The provider's own answer, with nothing corrected. Messages may quote values.
@@ -62,26 +63,53 @@ impl Binary {
         resource_type: &str,
         version: u64,
         input: Input<'_>,
-    ) -> Result<Answer, Fault> {
-        // This also keeps an unknown type from a provider, which may crash on it.
-        let schema = self.schema(resource_type)?;
+    ) -> Result<Answer, ProviderFailure> {
+        self.send(resource_type, &*self.schema(resource_type)?, version, input)
+    }
+
+    /// Needing the `schema` keeps an unknown type from a provider, which may crash on it.
+    fn send(
+        &self,
+        resource_type: &str,
+        schema: &Schema,
+        version: u64,
+        input: Input<'_>,
+    ) -> Result<Answer, ProviderFailure> {
         let state = match input {
             Input::Json(json) => RawState { json: json.to_string().into(), ..RawState::default() },
             Input::Flat(flat) => RawState { flat: flat.clone(), ..RawState::default() },
         };
         let request =
             UpgradeRequest { resource_type: resource_type.to_owned(), version, state: Some(state) };
-        let UpgradeReply { state, diagnostics } = self.server.call(Method::Upgrade, request)?;
-        if let Some(error) = diagnostics.iter().find(|it| !it.is_warning()) {
-            return Err(Fault::Refused(error.text()));
+        let reply: UpgradeReply = self.supervisor.call(Rpc::Upgrade, request)?;
+        if let Some(refusal) = diagnostics::refusal(&reply.diagnostics) {
+            return Err(ProviderFailure::Refused(refusal));
         }
-        let attributes = state.and_then(|state| match &state.msgpack[..] {
+        let attributes = reply.state.and_then(|state| match &state.msgpack[..] {
             [] => serde_json::from_slice(&state.json).ok(),
             packed => value::decode(packed, &schema.root),
         });
-        let unusable = || Fault::Refused("no state that fits its own schema".to_owned());
-        let attributes = attributes.filter(Value::is_object).ok_or_else(unusable)?;
-        Ok(Answer { attributes, warnings: diagnostics.iter().map(|it| it.text()).collect() })
+        let Some(attributes @ Value::Object(_)) = attributes else {
+            return Err(ProviderFailure::refused("no state that fits its own schema"));
+        };
+        Ok(Answer { attributes, warnings: reply.diagnostics.iter().map(|it| it.text()).collect() })
+    }
+
+    fn resources(&self) -> Result<&BTreeMap<String, ResourceSchema>, ProviderFailure> {
+        self.resources.get_or_init(|| self.ask_for_resources()).as_ref().map_err(Clone::clone)
+    }
+
+    /// Nothing can be done without them, so any failure here means that the binary is broken.
+    fn ask_for_resources(&self) -> Result<BTreeMap<String, ResourceSchema>, ProviderFailure> {
+        let failure = match self.supervisor.call::<_, SchemaReply>(Rpc::Schema, ()) {
+            Ok(reply) => match diagnostics::refusal(&reply.diagnostics) {
+                None => return Ok(reply.resources),
+                Some(refusal) => masked(ProviderFailure::Refused(refusal), &Value::Null),
+            },
+            Err(broken @ ProviderFailure::Broken(_)) => return Err(broken),
+            Err(failure) => failure,
+        };
+        Err(self.supervisor.broken(&Breakdown::NoSchema(failure)))
     }
 }
 
@@ -90,30 +118,42 @@ impl Provider for Binary {
         self.versions.get(resource_type).copied()
     }
 
-    fn schema(&self, resource_type: &str) -> Result<Arc<Schema>, Fault> {
-        let resource = self.server.resources()?.get(resource_type);
-        let resource = resource.ok_or_else(|| Fault::Refused("no such type".to_owned()))?;
+    fn schema(&self, resource_type: &str) -> Result<Arc<Schema>, ProviderFailure> {
+        let Some(resource) = self.resources()?.get(resource_type) else {
+            return Err(ProviderFailure::refused("no such type"));
+        };
         let mut schemas = hold(&self.schemas);
         if let Some(schema) = schemas.get(resource_type) {
             return Ok(Arc::clone(schema));
         }
-        let malformed =
-            || self.server.broken(&format!("has a malformed schema of {resource_type}"));
-        let schema = Arc::new(schema::read(&resource.block).ok_or_else(malformed)?);
+        let Some(schema) = schema::read(&resource.block).map(Arc::new) else {
+            let resource_type = resource_type.to_owned();
+            return Err(self.supervisor.broken(&Breakdown::MalformedSchema { resource_type }));
+        };
         schemas.insert(resource_type.to_owned(), Arc::clone(&schema));
         Ok(schema)
     }
 
     fn must_not_run(&self, resource_type: &str, stored: u64, is_flat: bool) -> Option<&str> {
         let is_due = Some(stored) < self.version_of(resource_type);
-        quirks::must_not_run(resource_type, stored, is_flat).filter(|_| is_due)
+        if is_due { quirks::must_not_run(resource_type, stored, is_flat) } else { None }
     }
 
-    fn upgrade(&self, resource_type: &str, stored: u64, input: Input<'_>) -> Result<Answer, Fault> {
-        // The SDK would take a version from the future without a word.
-        let current = self.version_of(resource_type).filter(|current| *current >= stored);
-        let unknown = || Fault::Refused(format!("it has no version {stored} of this type"));
-        let current = current.ok_or_else(unknown)?;
+    fn upgrade(
+        &self,
+        resource_type: &str,
+        stored: u64,
+        input: Input<'_>,
+    ) -> Result<Answer, ProviderFailure> {
+        let current = match self.version_of(resource_type) {
+            Some(current) if current >= stored => current,
+            // The SDK would take a version from the future without a word.
+            _ => {
+                let message = format!("it has no version {stored} of this type");
+                return Err(ProviderFailure::refused(message));
+            }
+        };
+        let schema = self.schema(resource_type)?;
         let (flat, known);
         let (version, values) = match input {
             Input::Json(json) => (quirks::json_version(resource_type, stored).min(current), json),
@@ -125,102 +165,32 @@ impl Provider for Binary {
         let input = match input {
             // As in Terraform: with no step to read them, removed attributes are not even sent.
             Input::Json(json) if stored == current => {
-                known = value::without_removed(json, &self.schema(resource_type)?.root);
+                known = value::without_removed(json, &schema.root);
                 Input::Json(&known)
             }
             _ => input,
         };
-        let mut answer = self.ask(resource_type, version, input).map_err(|fault| match fault {
-            Fault::Refused(why) if quirks::says_dropped(&why) => {
-                Fault::Dropped(redact(&why, values))
-            }
-            Fault::Refused(why) => Fault::Refused(redact(&why, values)),
-            Fault::Panicked(why) => Fault::Panicked(redact(&why, values)),
-            other => other,
-        })?;
+        let answer = self.send(resource_type, &schema, version, input);
+        let mut answer = answer.map_err(|failure| masked(failure, values))?;
         if quirks::spoils_id(values, &answer.attributes) {
-            return Err(Fault::Refused("an id made from an attribute that is not set".to_owned()));
+            return Err(ProviderFailure::refused("an id made from an attribute that is not set"));
         }
-        let rounded =
-            |_| Fault::Refused("numbers so rounded that their digits are lost".to_owned());
-        digits::restore(&mut answer.attributes, values, &self.schema(resource_type)?.root)
-            .map_err(rounded)?;
+        if digits::restore(&mut answer.attributes, values, &schema.root).is_err() {
+            return Err(ProviderFailure::refused("numbers so rounded that their digits are lost"));
+        }
         answer.warnings.iter_mut().for_each(|warning| *warning = redact(warning, values));
         Ok(answer)
     }
 }
 
-impl Server {
-    fn resources(&self) -> Result<&BTreeMap<String, Resource>, Fault> {
-        let ask = || {
-            let reply = self.call::<_, SchemaReply>(Method::Schema, ());
-            let reply = reply.and_then(|reply| {
-                let error = reply.diagnostics.iter().find(|it| !it.is_warning());
-                let error = error.map(|error| Fault::Refused(redact(&error.text(), &Value::Null)));
-                error.map_or(Ok(reply.resources), Err)
-            });
-            reply.map_err(|fault| match fault {
-                Fault::Broken(_) => fault,
-                _ => self.broken(&format!("was asked for its schema, and {fault}")),
-            })
-        };
-        self.resources.get_or_init(ask).as_ref().map_err(Fault::clone)
-    }
-
-    fn call<Request: Message + Clone + 'static, Reply: Message + Default + 'static>(
-        &self,
-        method: Method,
-        request: Request,
-    ) -> Result<Reply, Fault> {
-        let shared = self.turn.read();
-        let reply = self.attempt(method, request.clone());
-        drop(shared);
-        if !matches!(reply, Err(Fault::Panicked(_))) {
-            return reply;
+/// The failure without any of `values` in the provider's words.
+fn masked(failure: ProviderFailure, values: &Value) -> ProviderFailure {
+    match failure {
+        ProviderFailure::Refused(refusal) => {
+            let message = redact(&refusal.message, values);
+            ProviderFailure::Refused(Refusal { message, ..refusal })
         }
-        // A panic takes every call in flight with it.
-        let _alone = self.turn.write();
-        self.attempt(method, request)
-    }
-
-    fn attempt<Request: Message + 'static, Reply: Message + Default + 'static>(
-        &self,
-        method: Method,
-        request: Request,
-    ) -> Result<Reply, Fault> {
-        let process = self.process()?;
-        process.call(method, request, self.timeout).map_err(|lost| match lost {
-            Lost::TimedOut => {
-                // In this order, so that the other calls in flight give the same reason.
-                let fault = self
-                    .give_up(&format!("gave no answer within {} s", self.timeout.as_secs_f32()));
-                process.kill();
-                fault
-            }
-            Lost::Other(Fault::Broken(why)) => {
-                self.given_up.get().cloned().unwrap_or_else(|| self.broken(&why))
-            }
-            Lost::Other(fault) => fault,
-        })
-    }
-
-    fn process(&self) -> Result<Arc<Process>, Fault> {
-        let mut slot = hold(&self.process);
-        if let Some(fault) = self.given_up.get() {
-            return Err(fault.clone());
-        }
-        if let Some(process) = slot.as_ref().filter(|process| !process.has_ended()) {
-            return Ok(Arc::clone(process));
-        }
-        let started = Process::start(&self.program, self.timeout);
-        Ok(Arc::clone(slot.insert(Arc::new(started.map_err(|why| self.give_up(&why))?))))
-    }
-
-    fn give_up(&self, why: &str) -> Fault {
-        self.given_up.get_or_init(|| self.broken(why)).clone()
-    }
-
-    fn broken(&self, why: &str) -> Fault {
-        Fault::Broken(format!("{} {why}", self.program.display()))
+        ProviderFailure::Panicked(account) => ProviderFailure::Panicked(redact(&account, values)),
+        ProviderFailure::Broken(_) => failure,
     }
 }

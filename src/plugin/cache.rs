@@ -8,9 +8,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Package;
-use super::package::digest;
-
+use super::package::{Package, digest};
 use crate::system::path_in;
 
 /// Its name carries the version of the format.

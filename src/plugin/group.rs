@@ -11,6 +11,8 @@ use std::sync::{Arc, OnceLock, mpsc};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tempfile::TempDir;
 
+use super::diagnostics::{self, Termination};
+
 /// All that a provider is told.
 const ENVIRONMENT: [(&str, &str); 5] = [
     // A public constant, by which a plugin tells that a host started it.
@@ -28,15 +30,15 @@ const WATCHDOG: &str = r#"read _; rm -rf "$0"; kill -9 0"#;
 const MAX_LINE: u64 = 8192;
 
 /// The processes and their private folder, which go when this is dropped.
-pub(super) struct Group {
+pub(super) struct ProcessGroup {
     /// The watchdog first.
     members: Vec<Child>,
     home: TempDir,
-    /// Set once standard error has closed, to the account of a panic if there was one.
-    pub(super) ending: Arc<OnceLock<Option<String>>>,
+    /// Set once standard error has closed.
+    pub(super) termination: Arc<OnceLock<Termination>>,
 }
 
-impl Group {
+impl ProcessGroup {
     /// Also gives the first line that the program prints.
     pub(super) fn spawn(program: &Path) -> std::io::Result<(Self, mpsc::Receiver<String>)> {
         // The socket goes in here, and a socket's path may be only about 100 bytes long.
@@ -48,7 +50,8 @@ impl Group {
         let mut watchdog = Command::new("/bin/sh");
         watchdog.args(["-c", WATCHDOG]).arg(home.path()).env_clear().process_group(0);
         watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        let mut group = Self { members: vec![watchdog.spawn()?], home, ending: Arc::default() };
+        let mut group =
+            Self { members: vec![watchdog.spawn()?], home, termination: Arc::default() };
 
         let home = group.home.path();
         let mut provider = Command::new(program);
@@ -65,8 +68,9 @@ impl Group {
             stdout.for_each(drop);
         })?;
         let stderr = provider.stderr.take().into_iter().flat_map(lines);
-        let ending = Arc::clone(&group.ending);
-        std::thread::Builder::new().spawn(move || ending.set(account_of_panic(stderr)))?;
+        let termination = Arc::clone(&group.termination);
+        std::thread::Builder::new()
+            .spawn(move || termination.set(diagnostics::termination(stderr)))?;
         Ok((group, line))
     }
 
@@ -79,7 +83,7 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         self.kill();
         for member in &mut self.members {
@@ -98,24 +102,4 @@ fn lines(pipe: impl Read) -> impl Iterator<Item = String> {
         let length = reader.by_ref().take(MAX_LINE).read_until(b'\n', &mut line).ok()?;
         (length > 0).then(|| String::from_utf8_lossy(&line).trim_end().to_owned())
     })
-}
-
-/// What a Go program's standard error says of its panic. All else there may hold values.
-fn account_of_panic(mut stderr: impl Iterator<Item = String>) -> Option<String> {
-    let panic = stderr.find_map(|line| {
-        line.strip_prefix("panic: ").or(line.strip_prefix("fatal error: ")).map(str::to_owned)
-    })?;
-    // Only the runtime's own messages are sure to name types and not values.
-    let is_the_runtimes = panic.starts_with("interface conversion: ")
-        || panic.starts_with("runtime error: ") && !panic.contains('"');
-    let mut account = if is_the_runtimes { panic } else { "a panic".to_owned() };
-    let is_name =
-        |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || "._(*)".contains(c));
-    let own_function = stderr.by_ref().find_map(|line| {
-        let call = line.split_once("/terraform-provider-")?.1.strip_suffix(')')?;
-        Some(call.rsplit_once('(')?.0.rsplit('/').next().filter(is_name)?.to_owned())
-    });
-    account.extend(own_function.map(|name| format!(" in {name}")));
-    stderr.for_each(drop);
-    Some(account)
 }

@@ -8,9 +8,11 @@ use std::time::Duration;
 
 use semver::Version;
 
+use super::binary::Binary;
 use super::cache::Cache;
-use super::{Binary, Package};
+use super::package::Package;
 use crate::engine::provider::Provider;
+use crate::error::{Error, ErrorKind, Result};
 use crate::plan::{Binaries, Workdir};
 use crate::state::terraform::address::Source;
 use crate::system::hold;
@@ -28,12 +30,12 @@ pub(crate) struct Host {
 }
 
 /// Results that are worked out once, while other threads wait for that one only.
-struct Memo<T>(Mutex<HashMap<String, Arc<Outcome<T>>>>);
+struct Memo<T>(Mutex<HashMap<String, MemoSlot<T>>>);
 
-type Outcome<T> = OnceLock<Result<T, String>>;
+type MemoSlot<T> = Arc<OnceLock<Result<T>>>;
 
 impl<T: Clone> Memo<T> {
-    fn get(&self, key: &str, work: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
+    fn get(&self, key: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let mut cells = hold(&self.0);
         let cell = Arc::clone(cells.entry(key.to_owned()).or_default());
         drop(cells);
@@ -53,33 +55,38 @@ impl Host {
             .get_or_init(|| self.folders.iter().flat_map(|it| Package::all_in(it)).collect())
     }
 
-    pub(crate) fn open(&self, package: &Package) -> Result<Arc<Binary>, String> {
+    pub(crate) fn open(&self, package: &Package) -> Result<Arc<Binary>> {
         let (program, hash) = self.inspect(package)?;
         self.start(program, &hash)
     }
 
     /// The package's program and its hash.
-    fn inspect(&self, package: &Package) -> Result<(PathBuf, String), String> {
-        let unreadable = |error| format!("cannot read {}: {error}", package.path.display());
+    fn inspect(&self, package: &Package) -> Result<(PathBuf, String)> {
+        let unreadable = |error: std::io::Error| {
+            let message = format!("cannot read {}", package.path.display());
+            Error::new(ErrorKind::Io, message).caused_by(error)
+        };
         let identity = Cache::identify(package).map_err(unreadable)?;
         if package.is_archive() {
             let unpacked = self.cache.path(&identity).and_then(|folder| package.unpack(&folder));
             return self.inspect(&unpacked.map_err(unreadable)?);
         }
         let hash = self.hashes.get(&identity, || {
-            self.cache.get(&identity).map_or_else(
-                || package.hash().inspect(|it| self.cache.put(&identity, it)).map_err(unreadable),
-                Ok,
-            )
+            if let Some(hash) = self.cache.get(&identity) {
+                return Ok(hash);
+            }
+            let hash = package.hash().map_err(unreadable)?;
+            self.cache.put(&identity, &hash);
+            Ok(hash)
         })?;
         Ok((package.path.clone(), hash))
     }
 
-    fn start(&self, program: PathBuf, hash: &str) -> Result<Arc<Binary>, String> {
+    fn start(&self, program: PathBuf, hash: &str) -> Result<Arc<Binary>> {
         self.binaries.get(hash, || {
             let known = self.cache.get(hash);
             let is_new = known.is_none();
-            let binary = Binary::open(program, self.timeout, known).map_err(|e| e.to_string())?;
+            let binary = Binary::open(program, self.timeout, known)?;
             if is_new {
                 self.cache.put(hash, &binary.versions);
             }
@@ -105,25 +112,27 @@ impl Binaries for Host {
         source: &Source,
         release: &Version,
         workdir: &dyn Workdir,
-    ) -> Result<Option<Arc<dyn Provider>>, String> {
-        // What lies beside a state is run only if the lock file there vouches for it.
+    ) -> Result<Option<Arc<dyn Provider>>> {
         let installed = workdir.installed().map(|it| Package::all_in(&it)).unwrap_or_default();
         let is_wanted = |it: &&Package| it.release == *release && is_of(it, source);
-        let pinned = |_: &&Package| workdir.hashes(source, release).is_some();
+        // What lies beside a state is run only if the lock file there vouches for it.
+        let is_pinned = |_: &&Package| workdir.hashes(source, release).is_some();
         let own = self.packages().iter().filter(is_wanted);
         let mut rejected = None;
-        for package in own.chain(installed.iter().filter(is_wanted).filter(pinned)) {
+        for package in own.chain(installed.iter().filter(is_wanted).filter(is_pinned)) {
             let (program, hash) = self.inspect(package)?;
             let allowed = workdir.hashes(source, release).unwrap_or_default();
             if allowed.is_empty() || allowed.contains(&hash) {
                 return Ok(Some(self.start(program, &hash)?));
             }
-            rejected.get_or_insert(format!(
-                "{} has the hash {hash}, which the lock file does not list, so it was not run",
-                package.path.display()
-            ));
+            rejected.get_or_insert((package, hash));
         }
-        rejected.map_or(Ok(None), Err)
+        let Some((package, hash)) = rejected else { return Ok(None) };
+        let message = format!(
+            "{} has the hash {hash}, which the lock file does not list, so it was not run",
+            package.path.display()
+        );
+        Err(Error::new(ErrorKind::Provider, message))
     }
 }
 

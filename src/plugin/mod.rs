@@ -5,21 +5,24 @@
 
 mod binary;
 mod cache;
+mod catalogue;
+mod diagnostics;
 mod digits;
 mod generate;
 mod group;
 mod host;
 mod package;
+mod pairs;
 mod process;
 mod quirks;
-mod record;
 mod redact;
 mod schema;
+mod supervisor;
 mod value;
 pub(crate) mod verify;
 mod wire;
 
-pub(crate) use binary::Binary;
+pub(crate) use catalogue::catalogue;
 pub(crate) use host::Host;
 pub(crate) use package::Package;
-pub(crate) use record::{catalogue, pairs};
+pub(crate) use pairs::{Sampling, pairs};

@@ -11,9 +11,10 @@ use tonic::Code;
 use tonic::codegen::http::uri::PathAndQuery;
 use tonic::transport::{Channel, Endpoint};
 
-use super::group::Group;
-use super::wire::{Method, Protocol};
-use crate::engine::provider::Fault;
+use super::diagnostics::Termination;
+use super::group::ProcessGroup;
+use super::wire::{Protocol, Rpc};
+use crate::engine::provider::ProviderFailure;
 
 const MAX_MESSAGE: usize = 1 << 30;
 
@@ -22,21 +23,51 @@ static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
 });
 
 /// Why a call has no reply.
-pub(super) enum Lost {
+pub(super) enum CallError {
     TimedOut,
-    Other(Fault),
+    TooLarge,
+    /// With an account of the panic. Another call in flight may have caused it.
+    Panicked(String),
+    Broken(Breakdown),
+}
+
+/// How a program fails as a provider, whatever it is asked. The words follow the program's path.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Breakdown {
+    #[error("cannot be run: {0}")]
+    CannotRun(std::io::Error),
+    #[error("cannot be called: {0}")]
+    NoRuntime(&'static std::io::Error),
+    #[error("did not start within {} s", .0.as_secs_f32())]
+    SlowToStart(Duration),
+    #[error("gave no answer within {} s", .0.as_secs_f32())]
+    SlowToAnswer(Duration),
+    #[error("is no Terraform provider: it did not print a provider's greeting")]
+    NoGreeting,
+    #[error("speaks plugin protocol {0}, and upstate needs 5 or 6")]
+    OtherProtocol(u32),
+    #[error("listens on an address that is not local")]
+    NotLocal,
+    #[error("ended in the middle of a call")]
+    Ended,
+    #[error("failed a call with the gRPC status {0:?}")]
+    Status(Code),
+    #[error("was asked for its schema, and {0}")]
+    NoSchema(ProviderFailure),
+    #[error("has a malformed schema of {resource_type}")]
+    MalformedSchema { resource_type: String },
 }
 
 pub(super) struct Process {
     channel: Channel,
     protocol: Protocol,
-    group: Group,
+    group: ProcessGroup,
 }
 
 impl Process {
-    pub(super) fn start(program: &Path, timeout: Duration) -> Result<Self, String> {
-        let (group, line) = Group::spawn(program).map_err(|e| format!("cannot be run: {e}"))?;
-        let silent = |_| format!("did not start within {} s", timeout.as_secs_f32());
+    pub(super) fn start(program: &Path, timeout: Duration) -> Result<Self, Breakdown> {
+        let (group, line) = ProcessGroup::spawn(program).map_err(Breakdown::CannotRun)?;
+        let silent = |_| Breakdown::SlowToStart(timeout);
         let (protocol, endpoint) = handshake(&line.recv_timeout(timeout).map_err(silent)?)?;
         let _inside = runtime()?.enter();
         tracing::debug!(?program, "provider started");
@@ -50,18 +81,18 @@ impl Process {
     }
 
     pub(super) fn has_ended(&self) -> bool {
-        self.group.ending.get().is_some()
+        self.group.termination.get().is_some()
     }
 
     pub(super) fn call<Request: Message + 'static, Reply: Message + Default + 'static>(
         &self,
-        method: Method,
+        rpc: Rpc,
         request: Request,
         timeout: Duration,
-    ) -> Result<Reply, Lost> {
+    ) -> Result<Reply, CallError> {
         let mut client =
             tonic::client::Grpc::new(self.channel.clone()).max_decoding_message_size(MAX_MESSAGE);
-        let path = PathAndQuery::from_static(method.path(self.protocol));
+        let path = PathAndQuery::from_static(rpc.path(self.protocol));
         let call = async {
             client.ready().await.map_err(|_| Code::Unavailable)?;
             let codec = tonic_prost::ProstCodec::default();
@@ -69,26 +100,26 @@ impl Process {
             // A status's message may quote a value.
             reply.map(tonic::Response::into_inner).map_err(|status| status.code())
         };
-        let runtime = runtime().map_err(|why| Lost::Other(Fault::Broken(why)))?;
+        let runtime = runtime().map_err(CallError::Broken)?;
         match runtime.block_on(async { tokio::time::timeout(timeout, call).await }) {
-            Ok(reply) => reply.map_err(|code| Lost::Other(self.explain(code))),
-            Err(_) => Err(Lost::TimedOut),
+            Ok(reply) => reply.map_err(|code| self.explain(code)),
+            Err(_) => Err(CallError::TimedOut),
         }
     }
 
-    fn explain(&self, code: Code) -> Fault {
+    fn explain(&self, code: Code) -> CallError {
         if code == Code::ResourceExhausted {
-            return Fault::Refused("the instance is larger than this release accepts".to_owned());
+            return CallError::TooLarge;
         }
         // The connection breaks a moment before the last words arrive.
         let deadline = Instant::now() + Duration::from_secs(3);
         while !self.has_ended() && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(2));
         }
-        match self.group.ending.get() {
-            Some(Some(panic)) => Fault::Panicked(panic.clone()),
-            Some(None) => Fault::Broken("ended in the middle of a call".to_owned()),
-            None => Fault::Broken(format!("failed a call with the gRPC status {code:?}")),
+        match self.group.termination.get() {
+            Some(Termination::Panicked(account)) => CallError::Panicked(account.clone()),
+            Some(Termination::Exited) => CallError::Broken(Breakdown::Ended),
+            None => CallError::Broken(Breakdown::Status(code)),
         }
     }
 }
@@ -107,22 +138,20 @@ async fn drain_output(channel: Channel) -> Option<()> {
     }
 }
 
-fn runtime() -> Result<&'static Runtime, String> {
-    RUNTIME.as_ref().map_err(|error| format!("cannot be called: {error}"))
+fn runtime() -> Result<&'static Runtime, Breakdown> {
+    RUNTIME.as_ref().map_err(Breakdown::NoRuntime)
 }
 
 /// Reads a line such as `1|5|unix|/tmp/plugin1|grpc|`.
-fn handshake(line: &str) -> Result<(Protocol, Endpoint), String> {
+fn handshake(line: &str) -> Result<(Protocol, Endpoint), Breakdown> {
     let ["1", protocol, network, address, ref rest @ ..] = line.split('|').collect::<Vec<_>>()[..]
     else {
-        return Err("is no Terraform provider: it did not print a provider's greeting".to_owned());
+        return Err(Breakdown::NoGreeting);
     };
     let protocol = match (protocol.parse::<u32>().unwrap_or(0), rest.first()) {
         (5, Some(&"grpc")) => Protocol::Five,
         (6, Some(&"grpc")) => Protocol::Six,
-        (other, _) => {
-            return Err(format!("speaks plugin protocol {other}, and upstate needs 5 or 6"));
-        }
+        (other, _) => return Err(Breakdown::OtherProtocol(other)),
     };
     let url = match (network, address.parse::<SocketAddr>()) {
         ("unix", _) => Some(format!("unix://{address}")),
@@ -130,5 +159,5 @@ fn handshake(line: &str) -> Result<(Protocol, Endpoint), String> {
         _ => None,
     };
     let endpoint = url.and_then(|url| Endpoint::from_shared(url).ok());
-    Ok((protocol, endpoint.ok_or("listens on an address that is not local")?))
+    Ok((protocol, endpoint.ok_or(Breakdown::NotLocal)?))
 }

@@ -40,13 +40,6 @@ pub(super) fn json_version(resource_type: &str, stored: u64) -> u64 {
     }
 }
 
-/// Whether a diagnostic is the Plugin Framework's for a version that it has no step from.
-pub(super) fn says_dropped(message: &str) -> bool {
-    ["without an UpgradeState", "was expecting an implementation"]
-        .iter()
-        .any(|it| message.contains(it))
-}
-
 /// Whether a step has printed a missing value into the id, as Go does: `%!s(<nil>)`.
 pub(super) fn spoils_id(input: &Value, answer: &Value) -> bool {
     answer["id"] != input["id"] && answer["id"].as_str().is_some_and(|id| id.contains("(<nil>)"))

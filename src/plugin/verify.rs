@@ -3,16 +3,16 @@
 //! A step is right when the provider cannot tell its result from its own:
 //! `provider(steps(x), at target) == provider(x, at stored)`.
 
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Binary, generate, quirks, record};
-use crate::engine::catalogue::{Schema, join};
-use crate::engine::provider::{Fault, Input, Provider};
+use super::binary::Binary;
+use super::pairs::{self, Sampling, differences};
+use crate::engine::provider::{Input, Provider, ProviderFailure};
 use crate::engine::{Attributes, Registry, Request, Stored};
-use crate::upgraders::Recorded;
 
 /// A provider binary that answers questions. It is not configured, and ends when this is dropped.
 ///
@@ -27,8 +27,8 @@ use crate::upgraders::Recorded;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct RealProvider {
-    pub(super) name: String,
-    pub(super) binary: Arc<Binary>,
+    name: String,
+    binary: Arc<Binary>,
 }
 
 /// A provider binary that cannot be started, or has stopped answering.
@@ -64,9 +64,9 @@ pub struct Proof {
     pub mismatches: Vec<(Value, String)>,
 }
 
-impl From<Fault> for ProviderError {
-    fn from(fault: Fault) -> Self {
-        Self(fault.to_string())
+impl ProviderError {
+    fn of(error: impl fmt::Display) -> Self {
+        Self(error.to_string())
     }
 }
 
@@ -76,8 +76,9 @@ impl RealProvider {
     /// # Errors
     /// If it is no provider of plugin protocol 5 or 6.
     pub fn start(name: &str, program: impl AsRef<Path>) -> Result<Self, ProviderError> {
-        let program = std::path::absolute(program).map_err(|e| ProviderError(e.to_string()))?;
-        Ok(Self::of(name, Arc::new(Binary::open(program, Binary::TIMEOUT, None)?)))
+        let program = std::path::absolute(program).map_err(ProviderError::of)?;
+        let binary = Binary::open(program, Binary::TIMEOUT, None).map_err(ProviderError::of)?;
+        Ok(Self::of(name, Arc::new(binary)))
     }
 
     pub(crate) fn of(name: &str, binary: Arc<Binary>) -> Self {
@@ -98,21 +99,24 @@ impl RealProvider {
         seed: u64,
         cases: usize,
     ) -> Result<Vec<Proof>, ProviderError> {
-        let has_route = |(resource_type, from, to): &(&str, u64, u64)| {
-            registry.missing_step(&self.name, resource_type, *from, *to).is_none()
-        };
-        let prove = |(resource_type, from, to): (&str, u64, u64)| {
+        let (sampling, mut proofs) = (Sampling { seed, cases }, Vec::new());
+        for (resource_type, from, to) in self.binary.upgrades() {
+            if registry.missing_step(&self.name, resource_type, from, to).is_some() {
+                continue;
+            }
             let (mut agreed, mut mismatches) = (0, Vec::new());
-            for (_, input) in self.states(resource_type, from, seed, cases)? {
+            let states = pairs::states(&self.name, &self.binary, resource_type, from, sampling);
+            for (_, input) in states.map_err(ProviderError::of)? {
                 match self.compare(registry, resource_type, from, &input)? {
                     Comparison::Agrees => agreed += 1,
                     Comparison::Unanswered => {}
                     Comparison::Differs(how) => mismatches.push((input, how)),
                 }
             }
-            Ok(Proof { resource_type: resource_type.to_owned(), from, to, agreed, mismatches })
-        };
-        self.upgrades().filter(has_route).map(prove).collect()
+            let resource_type = resource_type.to_owned();
+            proofs.push(Proof { resource_type, from, to, agreed, mismatches });
+        }
+        Ok(proofs)
     }
 
     /// Compares the registry's steps with the provider's on the attributes `input`.
@@ -133,8 +137,8 @@ impl RealProvider {
             Input::Json(input),
         ) {
             Ok(answer) => Ok(Ok(answer.attributes)),
-            Err(fault @ Fault::Broken(_)) => Err(ProviderError::from(fault)),
-            Err(fault) => Ok(Err(fault)),
+            Err(ProviderFailure::Broken(error)) => Err(ProviderError::of(error)),
+            Err(failure) => Ok(Err(failure)),
         };
         if self.binary.must_not_run(resource_type, from, false).is_some() {
             return Ok(Comparison::Unanswered);
@@ -143,14 +147,18 @@ impl RealProvider {
 
         let mut attributes = Attributes::from_json(input.clone());
         let request = Request::new(&self.name, resource_type, Stored::At(from), to);
-        let result = registry.upgrade(request, &mut attributes).map_err(|error| error.to_string());
-        let result = match result.and_then(|_| attributes.to_json().map_err(|e| e.to_string())) {
+        if let Err(error) = registry.upgrade(request, &mut attributes) {
+            return Ok(Comparison::Differs(error.to_string()));
+        }
+        let result = match attributes.to_json() {
             Ok(result) => result,
-            Err(why) => return Ok(Comparison::Differs(why)),
+            Err(error) => return Ok(Comparison::Differs(error.to_string())),
         };
         let actual = match ask(to, &result)? {
             Ok(actual) => actual,
-            Err(fault) => return Ok(Comparison::Differs(format!("given the result, it {fault}"))),
+            Err(failure) => {
+                return Ok(Comparison::Differs(format!("given the result, it {failure}")));
+            }
         };
         let mut paths = differences(&actual, &wanted, "");
         if !paths.is_empty()
@@ -176,50 +184,7 @@ impl RealProvider {
         from: u64,
         input: &Value,
     ) -> Result<String, ProviderError> {
-        Ok(record::pair(self, resource_type, from, input)?.to_string())
-    }
-
-    /// Each type with migrations: a version that it may be stored at, and its own.
-    pub(super) fn upgrades(&self) -> impl Iterator<Item = (&str, u64, u64)> {
-        // Past this many, the numbering has jumped, and the versions between never existed.
-        const MOST_STEPS: u64 = 32;
-        let types = self.binary.versions.iter();
-        types.flat_map(|(name, &to)| (0..to.min(MOST_STEPS)).map(move |from| (&name[..], from, to)))
-    }
-
-    /// Named, made-up states as they would be stored at version `from`.
-    pub(super) fn states(
-        &self,
-        resource_type: &str,
-        from: u64,
-        seed: u64,
-        cases: usize,
-    ) -> Result<Vec<(String, Value)>, Fault> {
-        let entry =
-            Recorded::named(&self.name).and_then(|it| it.catalogue().types.get(resource_type));
-        let own = self.binary.schema(resource_type)?;
-        let schema: &Schema = entry.and_then(|entry| entry.schema_from(from)).unwrap_or(&own);
-        let state = |number| {
-            let (name, mut state) = generate::state(schema, seed, number);
-            quirks::make_plausible(&mut state, from, number);
-            (name, state)
-        };
-        Ok((0..cases).map(state).collect())
-    }
-}
-
-/// The paths at which two answers differ.
-pub(super) fn differences(one: &Value, other: &Value, path: &str) -> Vec<String> {
-    match (one, other) {
-        (Value::Object(members), Value::Object(others)) if members.keys().eq(others.keys()) => {
-            let inner = |(key, it)| differences(it, &other[key], &join(path, String::as_str(key)));
-            members.iter().flat_map(inner).collect()
-        }
-        (Value::Array(items), Value::Array(others)) if items.len() == others.len() => {
-            let inner = |(at, it)| differences(it, &other[at], &join(path, &usize::to_string(&at)));
-            items.iter().enumerate().flat_map(inner).collect()
-        }
-        _ if one == other => Vec::new(),
-        _ => vec![path.to_owned()],
+        let line = pairs::pair(&self.name, &self.binary, resource_type, from, input);
+        Ok(line.map_err(ProviderError::of)?.to_string())
     }
 }

@@ -15,12 +15,12 @@ pub(super) enum Protocol {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Method {
+pub(super) enum Rpc {
     Schema,
     Upgrade,
 }
 
-impl Method {
+impl Rpc {
     pub(super) fn path(self, protocol: Protocol) -> &'static str {
         match (protocol, self) {
             (Protocol::Five, Self::Schema) => "/tfplugin5.Provider/GetSchema",
@@ -34,13 +34,13 @@ impl Method {
 #[derive(Clone, Message)]
 pub(super) struct SchemaReply {
     #[prost(btree_map = "string, message", tag = "2")]
-    pub(super) resources: BTreeMap<String, Resource>,
+    pub(super) resources: BTreeMap<String, ResourceSchema>,
     #[prost(message, repeated, tag = "4")]
     pub(super) diagnostics: Vec<Diagnostic>,
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub(super) struct Resource {
+pub(super) struct ResourceSchema {
     #[prost(uint64, tag = "1")]
     pub(super) version: u64,
     /// A [`Block`], left encoded: a run needs few of a provider's thousands.

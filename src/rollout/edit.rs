@@ -3,7 +3,8 @@
 use jiff::civil::Date;
 use toml_edit::{DocumentMut, Item, TableLike, Value};
 
-use super::{FlagError, Rollout, terraform_name};
+use super::file::{self, FlagError};
+use super::names::terraform_name;
 
 const FLAG: &str = "zero_default_schema_version";
 
@@ -43,7 +44,7 @@ fn edit(
     if text.contains("\r\n") {
         edited = edited.replace("\r\n", "\n").replace('\n', "\r\n");
     }
-    Rollout::parse(&edited)?;
+    file::parse(edited.as_bytes())?;
     Ok(edited)
 }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use toml::value::{Date, Datetime};
 use toml::{Spanned, Value};
 
-use super::{EVERY_PROVIDER, terraform_name};
+use super::names::{EVERY_PROVIDER, terraform_name};
 use crate::text;
 
 pub(crate) const MAX_BYTES: usize = 1 << 20;
@@ -66,7 +66,7 @@ enum OverrideSchema {
 }
 
 #[derive(Deserialize)]
-struct Header {
+struct FileVersion {
     version: Spanned<u32>,
 }
 
@@ -107,38 +107,52 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Flag, FlagError> {
         return Err(whole_file("the file is larger than 1 MiB, so it is no flag file".to_owned()));
     }
     let (text, _) = text::decode(bytes).map_err(|error| whole_file(error.to_string()))?;
-    read(&text).map_err(|(span, message)| FlagError {
+    read(&text).map_err(|Mistake { span, message }| FlagError {
         line: text::line_at(text.as_bytes(), span.start),
         message,
     })
 }
 
-type Fault = (Range<usize>, String);
+/// A [`FlagError`] that has its bytes, and not yet its line.
+struct Mistake {
+    span: Range<usize>,
+    message: String,
+}
 
-fn read(text: &str) -> Result<Flag, Fault> {
+impl Mistake {
+    fn new(span: Range<usize>, message: impl Into<String>) -> Self {
+        Self { span, message: message.into() }
+    }
+}
+
+fn read(text: &str) -> Result<Flag, Mistake> {
     let syntax = |error: toml::de::Error| {
         let span = error.span().unwrap_or_default();
-        (span.clone(), text::slip_at(text, span.start).unwrap_or(error.message()).to_owned())
+        let message = text::slip_at(text, span.start).unwrap_or(error.message());
+        Mistake::new(span, message)
     };
     // A later format's keys are no misspellings, so the version is judged first.
-    if let Ok(Header { version }) = toml::from_str(text)
+    if let Ok(FileVersion { version }) = toml::from_str(text)
         && *version.get_ref() != 1
     {
         let message = format!("this upstate reads version 1, not {version}; use a newer upstate");
-        return Err((version.span(), message));
+        return Err(Mistake::new(version.span(), message));
     }
     let table = toml::from_str::<FlagFile>(text).map_err(syntax)?.zero_default_schema_version;
 
     let (stage, last) = (*table.stage.get_ref(), table.stages.len());
     if stage > last {
-        return Err((table.stage.span(), format!("there is no stage {stage}; use 0 to {last}")));
+        return Err(Mistake::new(
+            table.stage.span(),
+            format!("there is no stage {stage}; use 0 to {last}"),
+        ));
     }
     check_names(table.stages.iter().flatten().map(|name| (name.get_ref(), name.span())))?;
     check_names(table.overrides.iter().map(|(name, value)| (name, value.span())))?;
     if let Some(value) = table.overrides.get(EVERY_PROVIDER) {
-        return Err((
+        return Err(Mistake::new(
             value.span(),
-            "an override names one provider; use `stage` for all".to_owned(),
+            "an override names one provider; use `stage` for all",
         ));
     }
     let overrides = table.overrides.iter().map(|(name, v)| Ok((name.clone(), read_override(v)?)));
@@ -148,7 +162,7 @@ fn read(text: &str) -> Result<Flag, Fault> {
         stage,
         since: read_date(&table.since)?,
         soak_days: table.soak_days,
-        overrides: overrides.collect::<Result<_, Fault>>()?,
+        overrides: overrides.collect::<Result<_, Mistake>>()?,
     })
 }
 
@@ -157,33 +171,36 @@ pub(crate) fn is_provider_name(name: &str) -> bool {
     !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-' || b == b'_')
 }
 
-fn check_names<'a>(names: impl Iterator<Item = (&'a String, Range<usize>)>) -> Result<(), Fault> {
+fn check_names<'a>(names: impl Iterator<Item = (&'a String, Range<usize>)>) -> Result<(), Mistake> {
     let mut seen = BTreeSet::new();
     for (name, span) in names {
         if name != EVERY_PROVIDER && !is_provider_name(name.trim()) {
-            return Err((
+            return Err(Mistake::new(
                 span,
                 format!("{name:?} is no provider's name; write one such as \"aws\""),
             ));
         }
         if !seen.insert(terraform_name(name)) {
-            return Err((span, format!("the provider {name:?} is named twice; keep one")));
+            return Err(Mistake::new(
+                span,
+                format!("the provider {name:?} is named twice; keep one"),
+            ));
         }
     }
     Ok(())
 }
 
-fn read_date(value: &Spanned<Value>) -> Result<Date, Fault> {
+fn read_date(value: &Spanned<Value>) -> Result<Date, Mistake> {
     let datetime = match value.get_ref() {
         Value::Datetime(datetime) => Some(*datetime),
         Value::String(text) => text.parse::<Datetime>().ok(),
         _ => None,
     };
-    let message = || (value.span(), "`since` must be a day, written as \"2026-01-31\"".to_owned());
-    datetime.and_then(|datetime| datetime.date).ok_or_else(message)
+    let mistake = || Mistake::new(value.span(), "`since` must be a day, written as \"2026-01-31\"");
+    datetime.and_then(|datetime| datetime.date).ok_or_else(mistake)
 }
 
-fn read_override(value: &Spanned<Value>) -> Result<Override, Fault> {
+fn read_override(value: &Spanned<Value>) -> Result<Override, Mistake> {
     let read = match value.get_ref() {
         Value::Boolean(on) => Some(Override::Fixed(*on)),
         Value::String(text) if text.eq_ignore_ascii_case("on") => Some(Override::Fixed(true)),
@@ -192,5 +209,5 @@ fn read_override(value: &Spanned<Value>) -> Result<Override, Fault> {
         _ => None,
     };
     let message = "an override is \"on\", \"off\" or a requirement such as \">=7.0.0\"";
-    read.ok_or_else(|| (value.span(), message.to_owned()))
+    read.ok_or_else(|| Mistake::new(value.span(), message))
 }

@@ -5,6 +5,7 @@
 #[cfg(feature = "cli")]
 pub(crate) mod edit;
 pub(crate) mod file;
+mod names;
 #[cfg(feature = "cli")]
 pub(crate) mod schedule;
 
@@ -14,21 +15,10 @@ use semver::{Version, VersionReq};
 
 pub use file::FlagError;
 use file::{Flag, Override};
+pub(crate) use names::{EVERY_PROVIDER, terraform_name};
 
 /// The flag file that is compiled in.
 pub(crate) const DEFAULT_FILE: &str = include_str!("../../feature-flags.toml");
-
-/// In a stage or a list of providers: all of them.
-pub(crate) const EVERY_PROVIDER: &str = "*";
-
-/// A provider's Terraform name, from its Terraform or Pulumi name in any letter case.
-pub(crate) fn terraform_name(provider: &str) -> String {
-    match provider.trim().to_ascii_lowercase().as_str() {
-        "gcp" => "google".to_owned(),
-        "azure" => "azurerm".to_owned(),
-        other => other.to_owned(),
-    }
-}
 
 /// The staged rollout of the rule that a missing schema version means 0.
 ///

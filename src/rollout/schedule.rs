@@ -3,8 +3,8 @@
 use jiff::Span;
 use jiff::civil::Date;
 
-use super::EVERY_PROVIDER;
 use super::file::{Flag, Override};
+use super::names::EVERY_PROVIDER;
 
 impl Flag {
     pub(crate) fn began(&self) -> Date {

@@ -2,6 +2,9 @@
 
 use crate::error::{Error, ErrorKind};
 
+/// The largest state that is read.
+pub(crate) const MAX_BYTES: usize = 2 << 30;
+
 /// Why bytes are no usable state. Messages give a place and never quote a value.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

@@ -8,12 +8,10 @@ pub(crate) mod json;
 pub(crate) mod pulumi;
 pub(crate) mod terraform;
 
+pub(crate) use error::MAX_BYTES;
 pub use error::StateError;
 
 use json::{Object, Raw, Span};
-
-/// The largest state that is read.
-pub(crate) const MAX_BYTES: usize = 2 << 30;
 
 /// Whose state a document is.
 pub(crate) enum Document<'a> {
@@ -37,10 +35,11 @@ impl<'a> Document<'a> {
         };
         match version.whole_number() {
             Ok(version @ ..=3) if has("backend")? || has("remote")? || has("state_store")? => {
-                let inhabited = terraform::legacy::has_resources(&root)?;
-                inhabited
-                    .then_some(Self::Terraform { root, version })
-                    .ok_or(StateError::BackendRecord)
+                if terraform::legacy::has_resources(&root)? {
+                    Ok(Self::Terraform { root, version })
+                } else {
+                    Err(StateError::BackendRecord)
+                }
             }
             Ok(version @ 1..=3) if marked || has("modules")? => {
                 Ok(Self::Terraform { root, version })

@@ -12,10 +12,8 @@ mod provider_only;
 mod s3_bucket_lifecycle_configuration;
 mod short_chains;
 
-use serde_json::Value;
-
 use super::shared::build_in;
-use crate::engine::{Attributes, ProviderBuilder, StepError};
+use crate::engine::ProviderBuilder;
 
 pub(super) fn register(provider: &mut ProviderBuilder) {
     build_in(provider, ids::CHAINS);
@@ -29,17 +27,4 @@ pub(super) fn register(provider: &mut ProviderBuilder) {
     instance::register(provider);
     provider_only::register(provider);
     s3_bucket_lifecycle_configuration::register(provider);
-}
-
-/// Turns a string into the whole number that it spells, and an empty one into `if_empty`.
-fn parse_number(
-    state: &mut Attributes,
-    path: &str,
-    if_empty: Option<i64>,
-) -> Result<(), StepError> {
-    state.update(path, &|value| match value.as_str() {
-        Some("") => Ok(if_empty.into()),
-        Some(digits) => digits.parse::<i64>().map(Value::from).map_err(|_| "a whole number"),
-        None => Ok(value),
-    })
 }

@@ -1,8 +1,7 @@
 //! `aws_s3_bucket_lifecycle_configuration`: schema versions 0 to 1.
 
-use super::parse_number;
 use crate::engine::{Attributes, ProviderBuilder, StepError};
-use crate::upgraders::shared::empty_to_null;
+use crate::upgraders::shared::{empty_to_null, parse_number};
 
 pub(super) fn register(provider: &mut ProviderBuilder) {
     provider

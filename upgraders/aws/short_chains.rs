@@ -1,8 +1,7 @@
 //! The types whose steps each touch an attribute or two, or none.
 
-use super::parse_number;
 use crate::engine::{Attributes, StepError};
-use crate::upgraders::shared::{Step, Table, add, mirror, unchanged};
+use crate::upgraders::shared::{Step, Table, add, mirror, parse_number, unchanged};
 
 pub(super) const CHAINS: Table<Step> = &[
     ("aws_autoscaling_group", &[|state| add(state, "ignore_failed_scaling_activities", false)]),

@@ -1,32 +1,12 @@
 //! `hashicorp/random`. Its other types have never left version 0.
 
+mod arguments;
 mod password;
 mod string;
 
-use crate::engine::{Attributes, ProviderBuilder, StepError};
-
-const MINIMUMS: [&str; 4] = ["min_lower", "min_numeric", "min_special", "min_upper"];
+use crate::engine::ProviderBuilder;
 
 pub(super) fn register(provider: &mut ProviderBuilder) {
     password::register(provider);
     string::register(provider);
-}
-
-/// Fills in the arguments that an old import left null, and mirrors `number` as `numeric`.
-///
-/// With a null argument, the next plan would replace the value.
-fn complete_arguments(state: &mut Attributes) -> Result<(), StepError> {
-    for minimum in MINIMUMS {
-        state.set_default(minimum, 0)?;
-    }
-    for class in ["lower", "number", "special", "upper"] {
-        state.set_default(class, true)?;
-    }
-    state.copy("number", "numeric")?;
-    if state.is_null("length")? {
-        // In bytes, as the provider counts.
-        let length = state.get_str("result")?.map_or(0, |result| result.len());
-        state.set("length", length)?;
-    }
-    Ok(())
 }

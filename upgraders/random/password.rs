@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::alphabet::BCRYPT;
 use base64::engine::general_purpose::{GeneralPurpose, NO_PAD};
 
-use super::complete_arguments;
+use super::arguments::complete_arguments;
 use crate::engine::{Attributes, ProviderBuilder, StepError};
 
 /// The only cost that the provider has ever used.

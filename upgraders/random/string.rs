@@ -1,6 +1,6 @@
 //! `random_string`: schema versions 0 to 2.
 
-use super::{MINIMUMS, complete_arguments};
+use super::arguments::{MINIMUMS, complete_arguments};
 use crate::engine::{Attributes, ProviderBuilder, StepError};
 
 pub(super) fn register(provider: &mut ProviderBuilder) {

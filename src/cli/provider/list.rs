@@ -7,11 +7,12 @@ use crate::cli::args::Shared;
 use crate::cli::printer::OutputFormat;
 use crate::cli::{Ending, Exit, json, print};
 use crate::engine::Registry;
+use crate::error::{Error, Result};
 use crate::rollout::terraform_name;
 use crate::upgraders::Recorded;
 
 #[derive(Serialize)]
-struct Report {
+struct ListReport {
     report_version: u32,
     providers: Vec<Coverage>,
 }
@@ -24,11 +25,11 @@ struct Coverage {
     from_source: &'static [Version],
     /// Of the newest release, as are the steps.
     types: usize,
-    steps: Vec<Step>,
+    steps: Vec<ListedStep>,
 }
 
 #[derive(Serialize)]
-struct Step {
+struct ListedStep {
     #[serde(rename = "type")]
     resource_type: &'static str,
     from: u64,
@@ -38,22 +39,33 @@ struct Step {
 }
 
 pub(super) fn run(name: Option<&str>, shared: &Shared) -> Ending {
-    let wanted = |it: &&Recorded| name.is_none_or(|name| it.name == terraform_name(name));
-    let providers: Vec<Coverage> = Recorded::all().iter().filter(wanted).map(coverage).collect();
+    let providers = select(name)?;
+    if shared.format == OutputFormat::Json {
+        json::print(&ListReport { report_version: 1, providers })?;
+        return Ok(Exit::Success);
+    }
     let rows = match (&providers[..], name) {
-        ([], _) => return Err("there is no such catalogue; `provider list` names all".to_owned()),
         ([only], Some(_)) => steps(only),
         _ => overview(&providers),
     };
-    let text = match shared.format {
-        OutputFormat::Json => {
-            return json::print(&Report { report_version: 1, providers }).map(|()| Exit::Success);
-        }
-        OutputFormat::Text => columns(&rows),
-        OutputFormat::Markdown => markdown(&rows),
-        _ => return Err("provider list prints text, json or markdown".to_owned()),
-    };
-    print(&text)
+    print(&table(&rows, shared.format)?)
+}
+
+/// The provider of that name, or all of them.
+fn select(name: Option<&str>) -> Result<Vec<Coverage>> {
+    let Some(name) = name else { return Ok(Recorded::all().iter().map(coverage).collect()) };
+    match Recorded::named(&terraform_name(name)) {
+        Some(recorded) => Ok(vec![coverage(recorded)]),
+        None => Err(Error::usage("there is no such catalogue").hint("`provider list` names all")),
+    }
+}
+
+fn table(rows: &Rows, format: OutputFormat) -> Result<String> {
+    match format {
+        OutputFormat::Text => Ok(columns(rows)),
+        OutputFormat::Markdown => Ok(markdown(rows)),
+        _ => Err(Error::usage("provider list prints text, json or markdown")),
+    }
 }
 
 fn coverage(recorded: &'static Recorded) -> Coverage {
@@ -61,7 +73,7 @@ fn coverage(recorded: &'static Recorded) -> Coverage {
     let newest =
         || catalogue.types.iter().filter_map(|(it, entry)| Some((it, (*entry.versions.last()?)?)));
     let steps = newest().flat_map(|(resource_type, version)| {
-        (0..version).map(move |from| Step {
+        (0..version).map(move |from| ListedStep {
             resource_type,
             from,
             built_in: registry.missing_step(name, resource_type, from, from + 1).is_none(),
@@ -101,7 +113,7 @@ fn overview(providers: &[Coverage]) -> Rows {
 }
 
 fn steps(provider: &Coverage) -> Rows {
-    let row = |Step { resource_type, from, built_in, reason }: &Step| {
+    let row = |ListedStep { resource_type, from, built_in, reason }: &ListedStep| {
         let source = match (built_in, reason) {
             (true, _) => "built in".to_owned(),
             (false, Some(reason)) => format!("provider only: {reason}"),

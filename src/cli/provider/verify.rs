@@ -3,16 +3,18 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Trial;
+use super::sample::SampleArgs;
 use crate::cli::args::Shared;
 use crate::cli::printer::OutputFormat;
 use crate::cli::terminal::{Output, count, harmless};
 use crate::cli::{Ending, Exit, json};
 use crate::engine::Registry;
+use crate::error::{Error, ErrorKind, Result};
+use crate::plugin::Sampling;
 use crate::plugin::verify::{Proof, RealProvider};
 
 #[derive(Serialize)]
-struct Report {
+struct VerifyReport {
     report_version: u32,
     seed: u64,
     cases: usize,
@@ -39,18 +41,37 @@ struct Mismatch {
     input: Value,
 }
 
-pub(super) fn run(trial: &Trial, shared: &Shared) -> Ending {
+pub(super) fn run(sample: &SampleArgs, shared: &Shared) -> Ending {
     shared.format.require_text_or_json("provider verify")?;
-    let (seed, cases, mut routes) = (trial.seed(), trial.cases.into(), Vec::new());
-    for (name, releases) in trial.choose(&trial.plugins.host()?)? {
-        if Registry::built_in().resource_types(&name).next().is_none() {
+    let report = compare(sample)?;
+    if shared.format == OutputFormat::Json {
+        json::print(&report)?;
+    } else {
+        let mut output = Output::stdout();
+        write_text(&report, &mut output);
+        output.finish()?;
+    }
+    Ok(if report.routes.iter().any(Route::differs) { Exit::Failure } else { Exit::Success })
+}
+
+impl Route {
+    fn differs(&self) -> bool {
+        !self.mismatches.is_empty()
+    }
+}
+
+fn compare(sample: &SampleArgs) -> Result<VerifyReport> {
+    let (Sampling { seed, cases }, registry) = (sample.sampling(), Registry::built_in());
+    let mut routes = Vec::new();
+    for (name, releases) in sample.packages()? {
+        if registry.resource_types(&name).next().is_none() {
             continue;
         }
         for (release, package) in releases {
             // A host for each, so that only one provider runs at a time.
-            let provider = RealProvider::of(&name, trial.plugins.host()?.open(&package)?);
-            let proofs = provider.verify(Registry::built_in(), seed, cases);
-            for proof in proofs.map_err(|error| error.to_string())? {
+            let provider = RealProvider::of(&name, sample.plugins.host()?.open(&package)?);
+            let proofs = provider.verify(registry, seed, cases);
+            for proof in proofs.map_err(|error| Error::of(ErrorKind::Provider, error))? {
                 let Proof { resource_type, from, to, agreed, mismatches } = proof;
                 let mismatches = mismatches.into_iter();
                 let mismatches =
@@ -68,23 +89,14 @@ pub(super) fn run(trial: &Trial, shared: &Shared) -> Ending {
             }
         }
     }
-    let differs = routes.iter().any(|route| !route.mismatches.is_empty());
-    if !differs && routes.iter().all(|route| route.agreed == 0) {
-        return Err(
-            "no built-in step could be compared; `provider list` shows which exist".to_owned()
-        );
+    if routes.iter().all(|route| route.agreed == 0 && !route.differs()) {
+        let error = Error::usage("no built-in step could be compared");
+        return Err(error.hint("`provider list` shows which exist"));
     }
-    let report = Report { report_version: 1, seed, cases, routes };
-    if shared.format == OutputFormat::Json {
-        json::print(&report)?
-    } else {
-        print(&report)?
-    }
-    Ok(if differs { Exit::Failure } else { Exit::Success })
+    Ok(VerifyReport { report_version: 1, seed, cases, routes })
 }
 
-fn print(Report { seed, cases, routes, .. }: &Report) -> Result<(), String> {
-    let mut output = Output::stdout();
+fn write_text(VerifyReport { seed, cases, routes, .. }: &VerifyReport, output: &mut Output) {
     let (mut proven, mut unproven, mut wrong) = (0, 0, 0);
     for Route { release, resource_type, from, to, agreed, mismatches, .. } in routes {
         let (tally, verdict) = match (mismatches.first(), agreed) {
@@ -105,5 +117,4 @@ fn print(Report { seed, cases, routes, .. }: &Report) -> Result<(), String> {
     if wrong > 0 {
         output.write("--format json shows the inputs.\n");
     }
-    output.finish()
 }

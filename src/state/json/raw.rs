@@ -120,8 +120,8 @@ impl<'a> Raw<'a> {
         self.items().map(Iterator::collect)
     }
 
-    pub(crate) fn items(self) -> Result<Parts<'a>, StateError> {
-        self.is_array().then(|| self.parts()).ok_or_else(|| self.malformed("expected a list"))
+    pub(crate) fn items(self) -> Result<Elements<'a>, StateError> {
+        self.is_array().then(|| self.elements()).ok_or_else(|| self.malformed("expected a list"))
     }
 
     pub(crate) fn object(self) -> Result<Object<'a>, StateError> {
@@ -129,7 +129,7 @@ impl<'a> Raw<'a> {
             return Err(self.malformed("expected an object"));
         }
         let (mut parts, mut members) =
-            (self.parts(), Vec::with_capacity((self.range().len() / 32).clamp(2, 16)));
+            (self.elements(), Vec::with_capacity((self.range().len() / 32).clamp(2, 16)));
         while let (Some(key), Some(value)) = (parts.next(), parts.next()) {
             members.push(Member { name: key.string()?, key, value });
         }
@@ -157,17 +157,17 @@ impl<'a> Raw<'a> {
         self.document.as_bytes()[self.start as usize] == byte
     }
 
-    fn parts(self) -> Parts<'a> {
-        Parts { rest: Self { start: self.start + 1, end: self.end - 1, ..self } }
+    fn elements(self) -> Elements<'a> {
+        Elements { rest: Self { start: self.start + 1, end: self.end - 1, ..self } }
     }
 }
 
 /// The items of a list, or the keys and values of an object in turn.
-pub(crate) struct Parts<'a> {
+pub(crate) struct Elements<'a> {
     rest: Raw<'a>,
 }
 
-impl<'a> Iterator for Parts<'a> {
+impl<'a> Iterator for Elements<'a> {
     type Item = Raw<'a>;
 
     #[inline(always)]
@@ -236,8 +236,8 @@ impl<'a> Object<'a> {
     }
 
     /// Like [`array`](Self::array), an item at a time.
-    pub(crate) fn items(&self, name: &str) -> Result<Parts<'a>, StateError> {
-        let nothing = Parts { rest: Raw { end: 0, ..self.raw } };
+    pub(crate) fn items(&self, name: &str) -> Result<Elements<'a>, StateError> {
+        let nothing = Elements { rest: Raw { end: 0, ..self.raw } };
         self.field(name)?.map_or(Ok(nothing), Raw::items)
     }
 

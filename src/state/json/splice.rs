@@ -18,12 +18,12 @@ const MAX_SPACING: usize = 1024;
 pub(crate) struct Splice<'a> {
     document: &'a str,
     style: Style<'a>,
-    edits: Vec<Edit>,
+    edits: Vec<Replacement>,
     /// The new texts of all the edits.
     texts: String,
 }
 
-struct Edit {
+struct Replacement {
     /// In the document, which is shorter than 4 GiB.
     old: Range<u32>,
     new: Range<usize>,
@@ -96,7 +96,10 @@ impl<'a> Splice<'a> {
     pub(crate) fn join(&mut self, fork: Self) {
         let offset = self.texts.len();
         self.texts += &fork.texts;
-        let moved = |Edit { old, new }| Edit { old, new: new.start + offset..new.end + offset };
+        let moved = |Replacement { old, new }| Replacement {
+            old,
+            new: new.start + offset..new.end + offset,
+        };
         self.edits.extend(fork.edits.into_iter().map(moved));
     }
 
@@ -104,7 +107,7 @@ impl<'a> Splice<'a> {
         self.edits.sort_by_key(|edit| (edit.old.start, edit.old.end));
         let mut out = String::with_capacity(self.document.len() + self.texts.len());
         let mut copied = 0;
-        for Edit { old, new } in self.edits {
+        for Replacement { old, new } in self.edits {
             out.push_str(&self.document[copied..old.start as usize]);
             out.push_str(&self.texts[new]);
             copied = old.end as usize;
@@ -115,8 +118,10 @@ impl<'a> Splice<'a> {
     fn edit(&mut self, old: Range<usize>, pieces: &[&str]) {
         let start = self.texts.len();
         self.texts.extend(pieces.iter().copied());
-        self.edits
-            .push(Edit { old: old.start as u32..old.end as u32, new: start..self.texts.len() });
+        self.edits.push(Replacement {
+            old: old.start as u32..old.end as u32,
+            new: start..self.texts.len(),
+        });
     }
 
     fn update(&mut self, old: Raw<'a>, new: &Value, spacing: &str) -> Result<(), StateError> {

@@ -14,23 +14,36 @@ pub(crate) struct Meta {
     version: Option<u64>,
 }
 
+/// Why `__meta` cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum MetaError {
+    #[error("`__meta` is a secret")]
+    Secret,
+    #[error("`__meta` is not a string")]
+    NotAString,
+    #[error("`__meta` does not hold a JSON object")]
+    NotAnObject,
+    #[error("the version in `__meta` is not a string of digits")]
+    BadVersion,
+}
+
 impl Meta {
     /// Reads the property, or says why it cannot be read. Such a one is never taken as missing.
-    pub(crate) fn read(property: Option<&Value>) -> Result<Self, &'static str> {
+    pub(crate) fn read(property: Option<&Value>) -> Result<Self, MetaError> {
         let text = match property {
             None | Some(Value::Null) => return Ok(Self { fields: None, version: None }),
             Some(Value::String(text)) => text,
-            Some(other) if super::secrets::is_secret(other) => return Err("`__meta` is a secret"),
-            Some(_) => return Err("`__meta` is not a string"),
+            Some(other) if super::secrets::is_secret(other) => return Err(MetaError::Secret),
+            Some(_) => return Err(MetaError::NotAString),
         };
         let fields = match Raw::parse(text).and_then(Raw::value) {
             Ok(Value::Object(fields)) => fields,
             Ok(Value::Null) => Map::new(),
-            _ => return Err("`__meta` does not hold a JSON object"),
+            _ => return Err(MetaError::NotAnObject),
         };
         let version = fields.get(VERSION).map(|version| {
             let number = version.as_str().and_then(|digits| digits.parse().ok());
-            number.ok_or("the version in `__meta` is not a string of digits")
+            number.ok_or(MetaError::BadVersion)
         });
         Ok(Self { version: version.transpose()?, fields: Some(fields) })
     }

@@ -1,6 +1,6 @@
 //! Pulumi states: the output of `stack export`, and the checkpoints of a self-managed backend.
 
-mod delta;
+pub(crate) mod delta;
 pub(crate) mod meta;
 mod names;
 pub(crate) mod outputs;
@@ -13,9 +13,6 @@ use semver::Version;
 
 use super::StateError;
 use super::json::{Object, Raw};
-
-/// The key under which the bridge keeps what turns outputs back into Terraform's JSON.
-pub(crate) const DELTA: &str = "__pulumi_raw_state_delta";
 
 /// What format 4 may list under `features`. None of them changes how outputs are stored.
 const FEATURES: [&str; 8] = [
@@ -32,11 +29,23 @@ const FEATURES: [&str; 8] = [
 pub(crate) struct State<'a> {
     pub(crate) version: u64,
     pub(crate) written_by: Option<Cow<'a, str>>,
-    /// Why this state must not be written, if it must not.
-    pub(crate) unsupported: Option<String>,
+    pub(crate) unwritable: Option<Unwritable>,
     pub(crate) secrets_provider: Option<Object<'a>>,
     /// Those that a provider manages.
     pub(crate) resources: Vec<Resource<'a>>,
+}
+
+/// Why a state may be read, but must not be written.
+pub(crate) enum Unwritable {
+    FormatTooOld {
+        version: u64,
+    },
+    FormatTooNew {
+        version: u64,
+    },
+    UnknownFeature(String),
+    /// An update is running, or was interrupted.
+    PendingOperations,
 }
 
 pub(crate) struct Resource<'a> {
@@ -65,7 +74,7 @@ impl<'a> State<'a> {
         let mut state = Self {
             version,
             written_by: None,
-            unsupported: unsupported(root, version)?,
+            unwritable: check_format(root, version)?,
             secrets_provider: None,
             resources: Vec::new(),
         };
@@ -79,10 +88,8 @@ impl<'a> State<'a> {
         if let Some(manifest) = deployment.object("manifest")? {
             state.written_by = manifest.string("version")?;
         }
-        if state.unsupported.is_none() && !deployment.array("pending_operations")?.is_empty() {
-            let message = "an update is running or was interrupted; \
-                           let it finish, or run `pulumi refresh` to clear its pending operations";
-            state.unsupported = Some(message.to_owned());
+        if state.unwritable.is_none() && !deployment.array("pending_operations")?.is_empty() {
+            state.unwritable = Some(Unwritable::PendingOperations);
         }
         state.secrets_provider = deployment.object("secrets_providers")?;
         state.resources = index_resources(deployment.array("resources")?)?;
@@ -90,20 +97,17 @@ impl<'a> State<'a> {
     }
 }
 
-fn unsupported(root: &Object<'_>, version: u64) -> Result<Option<String>, StateError> {
+fn check_format(root: &Object<'_>, version: u64) -> Result<Option<Unwritable>, StateError> {
     if version < 3 {
-        let remedy = "run `pulumi stack export` with a current Pulumi to get format 3";
-        return Ok(Some(format!("format {version} is read but never written; {remedy}")));
+        return Ok(Some(Unwritable::FormatTooOld { version }));
     }
     if version > 4 {
-        return Ok(Some(format!("format {version} is newer than this upstate; use a newer one")));
+        return Ok(Some(Unwritable::FormatTooNew { version }));
     }
     for feature in root.array("features")? {
         let feature = feature.string()?;
         if !FEATURES.contains(&feature.as_ref()) {
-            return Ok(Some(format!(
-                "it uses the unknown feature {feature:?}; use a newer upstate"
-            )));
+            return Ok(Some(Unwritable::UnknownFeature(feature.into_owned())));
         }
     }
     Ok(None)

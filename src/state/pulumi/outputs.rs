@@ -7,17 +7,16 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
-pub(crate) use super::delta::Fault;
-use super::delta::{self, Recovered};
+use super::delta::{self, DeltaError, Recovered};
+use super::meta;
 use super::names::{self, Misfit, Names};
 use super::secrets::{Envelopes, Vault};
-use super::{DELTA, meta};
 use crate::engine::{Attributes, Entropy, Fields, Kind, Members, Node, StepError};
 
 /// Outputs that have been read with the fields of their stored version.
 pub(crate) struct Outputs<'a> {
-    stored: &'a Map<String, Value>,
-    fields: &'a Fields,
+    stored: Map<String, Value>,
+    fields: Fields,
     envelopes: Envelopes<'a>,
     before: Members,
     /// The property behind each attribute.
@@ -35,23 +34,23 @@ pub(crate) struct Rewritten {
 
 impl<'a> Outputs<'a> {
     pub(crate) fn read(
-        stored: &'a Map<String, Value>,
-        fields: &'a Fields,
+        stored: Map<String, Value>,
+        fields: Fields,
         vault: &'a Vault<'a>,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, DeltaError> {
         let mut envelopes = Envelopes::new(vault);
         let ordinary = stored.iter().filter(|(key, _)| *key != meta::KEY);
         let mut opened: Members = ordinary.map(|(k, v)| (k.clone(), envelopes.open(v))).collect();
-        let delta = opened.shift_remove(DELTA).filter(|delta| !delta.is_null());
+        let delta = opened.shift_remove(delta::KEY).filter(|delta| !delta.is_null());
         let recovered = match &delta {
             Some(delta) => delta::recover_resource(&opened, delta)?,
-            None => by_fields(opened, fields),
+            None => by_fields(opened, &fields),
         };
         let (mut before, mut properties) = (Members::new(), HashMap::new());
         for Recovered { attribute, property, value } in recovered {
             properties.insert(attribute.clone(), property);
             if before.insert(attribute, value).is_some() {
-                return Err(Fault::Stale);
+                return Err(DeltaError::Stale);
             }
         }
         let delta_holds_values = delta.as_ref().is_some_and(delta::holds_values);
@@ -60,7 +59,7 @@ impl<'a> Outputs<'a> {
 
     /// For outputs whose envelopes were stripped: takes as secret what may have been.
     pub(crate) fn assume_secrets(&mut self) {
-        names::mark_secrets(&mut self.before, self.fields);
+        names::mark_secrets(&mut self.before, &self.fields);
     }
 
     pub(crate) fn attributes(&self) -> Attributes {
@@ -75,7 +74,7 @@ impl<'a> Outputs<'a> {
     ) -> Result<Rewritten, StepError> {
         // What a delta told us to ignore is no attribute, and stays.
         let mut properties = self.stored.clone();
-        for property in self.properties.values().map(String::as_str).chain([DELTA]) {
+        for property in self.properties.values().map(String::as_str).chain([delta::KEY]) {
             properties.swap_remove(property);
         }
         let mut entropy: Entropy = after.entropy.clone();

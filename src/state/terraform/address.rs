@@ -7,6 +7,9 @@ pub(crate) const TERRAFORM_HOST: &str = "registry.terraform.io";
 const OPENTOFU_HOST: &str = "registry.opentofu.org";
 const MAX_BYTES: usize = 4096;
 
+/// Every instance repeats its resource's address, so a longer one would not scale.
+pub(super) const MAX_RESOURCE_ADDRESS: usize = 4096;
+
 /// Where a Terraform provider comes from: `NAMESPACE/NAME`, or `HOST/NAMESPACE/NAME`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Source {
@@ -80,7 +83,7 @@ impl fmt::Display for Source {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Provider {
+pub(crate) enum NamedProvider {
     /// Only a name: `provider.aws`, or `HOST/-/aws`.
     Legacy(String),
     Qualified(Source),
@@ -91,7 +94,7 @@ pub(crate) enum Provider {
 pub(crate) struct ProviderAddress {
     pub(crate) text: String,
     module: String,
-    pub(crate) provider: Provider,
+    pub(crate) provider: NamedProvider,
     alias: String,
 }
 
@@ -114,13 +117,13 @@ impl ProviderAddress {
         };
         let (provider, alias) = if let Some(dotted) = after_keyword.strip_prefix('.') {
             let (name, alias) = word(dotted)?;
-            (Provider::Legacy(name.to_lowercase()), alias)
+            (NamedProvider::Legacy(name.to_lowercase()), alias)
         } else {
             let quoted = after_keyword.strip_prefix('[')?.trim_start().strip_prefix('"')?;
             let (source, after) = quoted.split_once('"')?;
             let provider = match Source::parse(source)? {
-                Source { namespace, name, .. } if namespace == "-" => Provider::Legacy(name),
-                source => Provider::Qualified(source),
+                Source { namespace, name, .. } if namespace == "-" => NamedProvider::Legacy(name),
+                source => NamedProvider::Qualified(source),
             };
             (provider, after.trim_start().strip_prefix(']')?.trim_start())
         };

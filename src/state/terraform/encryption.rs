@@ -89,12 +89,9 @@ impl Encryption {
                 Method::Unencrypted => continue,
                 Method::Unusable(reason) => reason.clone(),
                 Method::AesGcm { passphrase, chain, aad } => {
-                    let opened = self.key(passphrase, chain, &root).and_then(|key| {
-                        let plain = cipher(Way::Open, &key, *nonce, Payload { msg: sealed, aad });
-                        plain.zip(Some(key)).ok_or_else(|| WRONG_KEY.to_owned())
-                    });
-                    match opened {
-                        Err(reason) => reason,
+                    let payload = Payload { msg: sealed, aad };
+                    match self.decrypt(passphrase, chain, &root, *nonce, payload) {
+                        Err(error) => error.to_string(),
                         Ok((plain, key)) => {
                             check_repeated(&root, &plain)?;
                             let mut emptied = Splice::new(&root);
@@ -116,47 +113,76 @@ impl Encryption {
         Err(refusal(&reasons.join(", and ")))
     }
 
-    fn key(&self, passphrase: &str, chain: &[String], root: &Object<'_>) -> Result<Key, String> {
+    /// The plain text, and the key that opened it.
+    fn decrypt(
+        &self,
+        passphrase: &str,
+        chain: &[String],
+        root: &Object<'_>,
+        nonce: [u8; NONCE_BYTES],
+        payload: Payload<'_, '_>,
+    ) -> Result<(Vec<u8>, Key), KeyError> {
+        let key = self.key(passphrase, chain, root)?;
+        let plain = cipher(Direction::Open, &key, nonce, payload).ok_or(KeyError::Wrong)?;
+        Ok((plain, key))
+    }
+
+    fn key(&self, passphrase: &str, chain: &[String], root: &Object<'_>) -> Result<Key, KeyError> {
         let meta = root.object("meta").ok().flatten();
         let recipe = |name: &String| {
-            let stored = meta.as_ref().and_then(|meta| meta.exact(name)).ok_or_else(|| {
-                format!("it was not written with the key provider {name}, or under another name")
-            })?;
+            let stored = meta.as_ref().and_then(|meta| meta.exact(name));
+            let stored = stored.ok_or_else(|| KeyError::OtherProvider(name.clone()))?;
             let json = stored.string().ok().and_then(|it| BASE64_STANDARD.decode(&*it).ok());
             json.and_then(|json| serde_json::from_slice::<Recipe>(&json).ok())
-                .ok_or_else(|| format!("its `meta` for {name} is not that of pbkdf2"))
+                .ok_or_else(|| KeyError::NotPbkdf2(name.clone()))
         };
         let mut key = passphrase.as_bytes().to_vec();
         for recipe in chain.iter().map(recipe).collect::<Result<Vec<_>, _>>()? {
-            let keys = || hold(&self.keys);
             let wanted = (key, recipe);
-            let known = keys().get(&wanted).cloned();
-            key = known.map_or_else(|| wanted.1.derive(&wanted.0), Ok)?;
-            keys().insert(wanted, key.clone());
+            let known = hold(&self.keys).get(&wanted).cloned();
+            key = match known {
+                Some(key) => key,
+                None => wanted.1.derive(&wanted.0)?,
+            };
+            hold(&self.keys).insert(wanted, key.clone());
         }
         Ok(key)
     }
 }
 
-const WRONG_KEY: &str =
-    "the passphrase or `aad` is not the one it was written with, or it is damaged";
+/// Why one method does not open a state.
+#[derive(Debug, thiserror::Error)]
+enum KeyError {
+    #[error("it was not written with the key provider {0}, or under another name")]
+    OtherProvider(String),
+    #[error("its `meta` for {0} is not that of pbkdf2")]
+    NotPbkdf2(String),
+    #[error("its key does not take from 1 to {} iterations", MAX_ITERATIONS)]
+    Iterations,
+    #[error("its key is not from 1 to 128 bytes long")]
+    Length,
+    #[error("its salt is not base64")]
+    Salt,
+    #[error("its hash function is neither sha256 nor sha512")]
+    HashFunction,
+    #[error("the passphrase or `aad` is not the one it was written with, or it is damaged")]
+    Wrong,
+}
 
 impl Recipe {
-    fn derive(&self, passphrase: &[u8]) -> Result<Key, String> {
-        let iterations = u32::try_from(self.iterations).ok();
-        let iterations = iterations.filter(|count| (1..=MAX_ITERATIONS).contains(count));
-        let iterations = iterations.ok_or_else(|| {
-            format!("its key does not take from 1 to {MAX_ITERATIONS} iterations")
-        })?;
+    fn derive(&self, passphrase: &[u8]) -> Result<Key, KeyError> {
+        let Ok(iterations @ 1..=MAX_ITERATIONS) = u32::try_from(self.iterations) else {
+            return Err(KeyError::Iterations);
+        };
         if !(1..=128).contains(&self.key_length) {
-            return Err("its key is not from 1 to 128 bytes long".to_owned());
+            return Err(KeyError::Length);
         }
-        let salt = BASE64_STANDARD.decode(&self.salt).map_err(|_| "its salt is not base64")?;
+        let salt = BASE64_STANDARD.decode(&self.salt).map_err(|_| KeyError::Salt)?;
         let mut key = vec![0; self.key_length];
         match self.hash_function.as_str() {
             "sha256" => pbkdf2::pbkdf2_hmac::<Sha256>(passphrase, &salt, iterations, &mut key),
             "sha512" => pbkdf2::pbkdf2_hmac::<Sha512>(passphrase, &salt, iterations, &mut key),
-            _ => return Err("its hash function is neither sha256 nor sha512".to_owned()),
+            _ => return Err(KeyError::HashFunction),
         }
         Ok(key)
     }
@@ -169,7 +195,8 @@ impl Sealer {
             cause: format!("it cannot be encrypted again: {cause}; run upstate again"),
         };
         let nonce = Entropy::default().bytes().map_err(|_| failed("the system gave no nonce"))?;
-        let sealed = cipher(Way::Seal, &self.key, nonce, Payload { msg: plain, aad: &self.aad });
+        let sealed =
+            cipher(Direction::Seal, &self.key, nonce, Payload { msg: plain, aad: &self.aad });
         let data = [&nonce[..], &sealed.ok_or_else(|| failed("the cipher refused it"))?].concat();
 
         let root = Raw::parse(&self.envelope)?.object()?;
@@ -220,32 +247,32 @@ fn check_repeated(envelope: &Object<'_>, plain: &[u8]) -> Result<(), StateError>
 }
 
 #[derive(Clone, Copy)]
-enum Way {
+enum Direction {
     Open,
     Seal,
 }
 
 fn cipher(
-    way: Way,
+    direction: Direction,
     key: &[u8],
     nonce: [u8; NONCE_BYTES],
     text: Payload<'_, '_>,
 ) -> Option<Vec<u8>> {
     fn run<C: Aead<NonceSize = U12> + KeyInit>(
-        way: Way,
+        direction: Direction,
         key: &[u8],
         nonce: [u8; NONCE_BYTES],
         text: Payload<'_, '_>,
     ) -> Option<Vec<u8>> {
         let cipher = C::new_from_slice(key).ok()?;
-        match way {
-            Way::Open => cipher.decrypt(&nonce.into(), text).ok(),
-            Way::Seal => cipher.encrypt(&nonce.into(), text).ok(),
+        match direction {
+            Direction::Open => cipher.decrypt(&nonce.into(), text).ok(),
+            Direction::Seal => cipher.encrypt(&nonce.into(), text).ok(),
         }
     }
     match key.len() {
-        16 => run::<Aes128Gcm>(way, key, nonce, text),
-        24 => run::<AesGcm<Aes192, U12>>(way, key, nonce, text),
-        _ => run::<Aes256Gcm>(way, key, nonce, text),
+        16 => run::<Aes128Gcm>(direction, key, nonce, text),
+        24 => run::<AesGcm<Aes192, U12>>(direction, key, nonce, text),
+        _ => run::<Aes256Gcm>(direction, key, nonce, text),
     }
 }

@@ -9,6 +9,8 @@ use serde_json::{Map, Value};
 
 use crate::engine::catalogue::{Schema, Type, join};
 use crate::engine::{Scalar, convert};
+use crate::state::StateError;
+use crate::state::json::{Raw, compact};
 
 pub(crate) type Flat = BTreeMap<String, String>;
 
@@ -16,6 +18,17 @@ pub(crate) type Flat = BTreeMap<String, String>;
 type Entries<'a> = Vec<(Option<&'a str>, &'a str)>;
 
 const MAX_DEPTH: usize = 64;
+
+/// Reads `attributes_flat`, in which a null is as good as absent.
+pub(crate) fn read(raw: Raw<'_>) -> Result<Flat, StateError> {
+    let entries = raw.object()?.map()?.into_iter().filter_map(|(key, value)| match value {
+        Value::Null => None,
+        Value::String(text) => Some(Ok((key, text))),
+        Value::Bool(_) | Value::Number(_) => Some(Ok((key, compact(&value)))),
+        _ => Some(Err(raw.malformed("flat attributes hold a list or an object"))),
+    });
+    entries.collect()
+}
 
 /// The attributes as JSON, or `None` if they cannot be expanded without loss.
 ///

@@ -8,22 +8,41 @@ use std::collections::BTreeMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 
-use super::address::{ProviderAddress, is_identifier};
-use super::flatmap::Flat;
-use super::{MAX_ADDRESS, read_flat};
+use super::address::{MAX_RESOURCE_ADDRESS, ProviderAddress, is_identifier};
+use super::flatmap::{self, Flat};
 use crate::state::StateError;
 use crate::state::json::{Object, Raw, compact, indented};
 
 pub(crate) struct Converted {
     pub(crate) text: String,
-    /// What could not be carried over as it was.
-    pub(crate) warnings: Vec<String>,
+    pub(crate) losses: Vec<ConversionLoss>,
+}
+
+/// Something that format 4 cannot hold as it was.
+pub(crate) enum ConversionLoss {
+    BackendSettings {
+        key: &'static str,
+    },
+    /// An instance `named` another provider than its siblings, and is `given` theirs.
+    OwnProvider {
+        address: String,
+        named: String,
+        given: String,
+    },
+    /// A tainted object from format 1's list of them has become the current one.
+    TaintedIsReplaced {
+        address: String,
+    },
+    /// Such an object has become a deposed one.
+    TaintedIsDestroyed {
+        address: String,
+    },
 }
 
 /// Module, mode, type and name: the order in which Terraform writes resources.
-type Key = (String, &'static str, String, String);
+type ResourceKey = (String, &'static str, String, String);
 
-struct Resource {
+struct MergedResource {
     provider: String,
     /// By count index.
     instances: BTreeMap<Option<u64>, Vec<Value>>,
@@ -31,8 +50,8 @@ struct Resource {
 
 struct Converter {
     version: u64,
-    resources: BTreeMap<Key, Resource>,
-    warnings: Vec<String>,
+    resources: BTreeMap<ResourceKey, MergedResource>,
+    losses: Vec<ConversionLoss>,
 }
 
 pub(crate) fn has_resources(root: &Object<'_>) -> Result<bool, StateError> {
@@ -48,7 +67,7 @@ pub(crate) fn convert(root: &Object<'_>, version: u64) -> Result<Converted, Stat
     if let Some(stray) = root.field("resources")? {
         return Err(stray.malformed(format!("`resources` belongs to format 4, not {version}")));
     }
-    let mut converter = Converter { version, resources: BTreeMap::new(), warnings: Vec::new() };
+    let mut converter = Converter { version, resources: BTreeMap::new(), losses: Vec::new() };
     let mut outputs = Map::new();
     for module in root.array("modules")? {
         let module = module.object()?;
@@ -64,9 +83,7 @@ pub(crate) fn convert(root: &Object<'_>, version: u64) -> Result<Converted, Stat
     }
     for key in ["remote", "backend"] {
         if root.field(key)?.is_some() {
-            let warning =
-                format!("format 4 has no place for `{key}`; declare it in a backend block");
-            converter.warnings.push(warning);
+            converter.losses.push(ConversionLoss::BackendSettings { key });
         }
     }
     let resources: Vec<Value> = converter.resources.into_iter().map(print_resource).collect();
@@ -78,30 +95,30 @@ pub(crate) fn convert(root: &Object<'_>, version: u64) -> Result<Converted, Stat
         "outputs": outputs,
         "resources": resources,
     });
-    Ok(Converted { text: indented(&state), warnings: converter.warnings })
+    Ok(Converted { text: indented(&state), losses: converter.losses })
 }
 
 impl Converter {
     fn add(&mut self, module: &str, key: Raw<'_>, entry: &Object<'_>) -> Result<(), StateError> {
         let text = key.string()?;
         let (mode, resource_type, name, index) = split_key(&text)
-            .filter(|_| module.len() + text.len() < MAX_ADDRESS)
+            .filter(|_| module.len() + text.len() < MAX_RESOURCE_ADDRESS)
             .ok_or_else(|| key.malformed("a resource's key is [data.]TYPE.NAME[.INDEX]"))?;
         let prefix = if module.is_empty() { String::new() } else { format!("{module}.") };
         let provider = provider_address(entry, &prefix, resource_type)?;
         let instances = self.instances(entry, index, &format!("{prefix}{text}"))?;
 
         let id = (module.to_owned(), mode, resource_type.to_owned(), name.to_owned());
-        let resource = self
-            .resources
-            .entry(id)
-            .or_insert_with(|| Resource { provider: provider.clone(), instances: BTreeMap::new() });
+        let resource = self.resources.entry(id).or_insert_with(|| MergedResource {
+            provider: provider.clone(),
+            instances: BTreeMap::new(),
+        });
         if resource.provider != provider {
-            self.warnings.push(format!(
-                "{prefix}{text} names {provider}, but format 4 has one provider for all \
-                 instances of a resource; it gets {}",
-                resource.provider
-            ));
+            self.losses.push(ConversionLoss::OwnProvider {
+                address: format!("{prefix}{text}"),
+                named: provider,
+                given: resource.provider.clone(),
+            });
         }
         match resource.instances.insert(index, instances) {
             Some(_) => Err(key.malformed("this resource is in the state twice")),
@@ -121,14 +138,14 @@ impl Converter {
         // Format 1 lists tainted objects apart. Terraform drops them, though they still exist.
         let listed = entry.field("tainted")?.filter(|tainted| tainted.is_array());
         for tainted in listed.map(Raw::array).transpose()?.unwrap_or_default() {
-            let fate = if current.is_none() {
+            let address = address.to_owned();
+            if current.is_none() {
                 current = Some((tainted, true));
-                "replace"
+                self.losses.push(ConversionLoss::TaintedIsReplaced { address });
             } else {
                 deposed.push((tainted, true));
-                "destroy"
-            };
-            self.warnings.push(format!("the next apply will {fate} a tainted object of {address}"));
+                self.losses.push(ConversionLoss::TaintedIsDestroyed { address });
+            }
         }
         let deposed = deposed.into_iter().filter(|(raw, _)| !raw.is_null()).zip(1_u32..);
         let objects = current.map(|object| (object, 0)).into_iter().chain(deposed);
@@ -145,7 +162,8 @@ impl Converter {
         tainted: bool,
         deposed: u32,
     ) -> Result<Value, StateError> {
-        let mut flat = object.field("attributes")?.map(read_flat).transpose()?.unwrap_or_default();
+        let mut flat =
+            object.field("attributes")?.map(flatmap::read).transpose()?.unwrap_or_default();
         if self.version < 3 {
             recount_maps(&mut flat);
         }
@@ -174,7 +192,9 @@ impl Converter {
     }
 }
 
-fn print_resource(((module, mode, resource_type, name), resource): (Key, Resource)) -> Value {
+fn print_resource(
+    ((module, mode, resource_type, name), resource): (ResourceKey, MergedResource),
+) -> Value {
     let mut printed = without_nulls(json!({
         "module": (!module.is_empty()).then_some(module),
         "mode": mode,

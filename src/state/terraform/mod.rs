@@ -13,10 +13,10 @@ use std::hash::BuildHasher;
 use serde_json::{Map, Value};
 
 use super::StateError;
-use super::json::{Member, Object, Raw, Splice, compact};
+use super::json::{Member, Object, Raw, Splice};
 use crate::engine::catalogue::Type;
 use crate::engine::{Attributes, Node, Unparsed};
-use flatmap::Flat;
+use address::MAX_RESOURCE_ADDRESS;
 pub(crate) use marks::Marks;
 
 /// A format 4 document, indexed a resource at a time. Attributes stay text until they are asked for.
@@ -44,17 +44,17 @@ pub(crate) struct Instance<'a> {
 
 /// The addresses of the instances so far, as hashes: a state may have a million.
 #[derive(Default)]
-pub(crate) struct Seen(HashSet<u64>);
+pub(crate) struct SeenAddresses(HashSet<u64>);
 
-impl Seen {
+impl SeenAddresses {
     pub(crate) fn add(
         &mut self,
         Instance { address, object, .. }: &Instance<'_>,
     ) -> Result<(), StateError> {
-        let is_new = self.0.insert(self.0.hasher().hash_one(address));
-        is_new
-            .then_some(())
-            .ok_or_else(|| object.raw.malformed(format!("{address} is in the state twice")))
+        if !self.0.insert(self.0.hasher().hash_one(address)) {
+            return Err(object.raw.malformed(format!("{address} is in the state twice")));
+        }
+        Ok(())
     }
 }
 
@@ -98,7 +98,7 @@ impl<'a> Resource<'a> {
         let (dot, name) =
             (if module.is_empty() { "" } else { "." }, object.required("name")?.string()?);
         let address = [&module, dot, prefix, &resource_type, ".", &name].concat();
-        if address.len() > MAX_ADDRESS {
+        if address.len() > MAX_RESOURCE_ADDRESS {
             return Err(raw.malformed("the address of this resource is longer than 4096 bytes"));
         }
         Ok(Self { provider: provider_of(&object)?, object, managed, resource_type, address })
@@ -116,9 +116,6 @@ impl<'a> Resource<'a> {
         }))
     }
 }
-
-/// Every instance repeats its resource's address, so a longer one would not scale.
-const MAX_ADDRESS: usize = 4096;
 
 impl<'a> Instance<'a> {
     fn index(raw: Raw<'a>, resource: &str) -> Result<Self, StateError> {
@@ -157,11 +154,21 @@ impl<'a> Instance<'a> {
         Ok((attributes, marks))
     }
 
-    /// Stores new attributes at `version`. `root` is their type, if that is known.
-    pub(crate) fn store(
+    pub(crate) fn store_version(
         &self,
         splice: &mut Splice<'a>,
         version: u64,
+    ) -> Result<(), StateError> {
+        if self.schema_version == version {
+            return Ok(());
+        }
+        splice.set(&self.object, "schema_version", &version.into())
+    }
+
+    /// Stores new attributes, and their marks. `root` is their type, if that is known.
+    pub(crate) fn store_attributes(
+        &self,
+        splice: &mut Splice<'a>,
         attributes: &Attributes,
         marks: &Marks,
         root: Option<&Type>,
@@ -170,9 +177,6 @@ impl<'a> Instance<'a> {
             |_| self.object.raw.malformed("an attribute here has a key twice, or is no text");
         let mut json = attributes.root.to_json().map_err(unreadable)?;
         json.sort_all_objects();
-        if self.schema_version != version {
-            splice.set(&self.object, "schema_version", &version.into())?;
-        }
         match (self.body, self.object.member("attributes")?, self.object.member("attributes_flat")?)
         {
             (Body::Flat(_), None, Some(flat)) => splice.replace(flat, "attributes", &json),
@@ -192,17 +196,6 @@ impl<'a> Instance<'a> {
             None => Ok(()),
         }
     }
-}
-
-/// Reads `attributes_flat`, in which a null is as good as absent.
-pub(crate) fn read_flat(raw: Raw<'_>) -> Result<Flat, StateError> {
-    let entries = raw.object()?.map()?.into_iter().filter_map(|(key, value)| match value {
-        Value::Null => None,
-        Value::String(text) => Some(Ok((key, text))),
-        Value::Bool(_) | Value::Number(_) => Some(Ok((key, compact(&value)))),
-        _ => Some(Err(raw.malformed("flat attributes hold a list or an object"))),
-    });
-    entries.collect()
 }
 
 /// An instance's JSON attributes, left as text for as long as possible.

@@ -1,31 +1,28 @@
-//! Catalogues and upgrade pairs, written from what real binaries answer.
+//! A catalogue, written from what real binaries answer.
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use semver::Version;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::verify::{RealProvider, differences};
-use super::{Binary, quirks};
+use super::binary::Binary;
 use crate::engine::catalogue::{Schema, Type, TypeEntry, join};
-use crate::engine::provider::{Fault, Input, Provider};
+use crate::engine::provider::{Input, Provider, ProviderFailure};
+use crate::error::Result;
 use crate::upgraders::Recorded;
 
 /// The catalogue of these releases of a provider, as `docs/catalogues.md` describes it.
 ///
 /// What no binary can tell is taken over from the built-in catalogue: the Pulumi names, and the
 /// releases that were read from source.
-pub(crate) fn catalogue(
-    name: &str,
-    binaries: &BTreeMap<Version, Arc<Binary>>,
-) -> Result<String, Fault> {
+pub(crate) fn catalogue(name: &str, binaries: &BTreeMap<Version, Arc<Binary>>) -> Result<String> {
     let known = Recorded::named(name).map(Recorded::catalogue);
     let mut versions: BTreeMap<&Version, BTreeMap<String, u64>> =
         binaries.iter().map(|(release, binary)| (release, binary.versions.clone())).collect();
     let mut from_source = Vec::new();
-    for known in known.into_iter() {
+    if let Some(known) = known {
         for (index, release) in known.releases.iter().enumerate() {
             if known.from_source.contains(release) && !binaries.contains_key(release) {
                 let types = known.types.iter();
@@ -48,14 +45,19 @@ pub(crate) fn catalogue(
         }
         // Every type of random is Plugin Framework, which leaves flat attributes to upstate.
         let needs_schemas = entry.highest() > 0 || name == "random";
-        for (index, release) in versions.keys().enumerate().filter(|_| needs_schemas) {
-            if let (Some(binary), Some(version)) = (binaries.get(release), entry.versions[index]) {
+        for (index, release) in versions.keys().enumerate() {
+            if needs_schemas
+                && let Some(binary) = binaries.get(release)
+                && let Some(version) = entry.versions[index]
+            {
                 let schema = binary.schema(resource_type)?;
                 match entry.schemas.entry(version) {
-                    Entry::Vacant(place) => drop(place.insert(Schema::clone(&schema))),
+                    Entry::Vacant(slot) => drop(slot.insert(Schema::clone(&schema))),
                     Entry::Occupied(older) => merge(older.into_mut(), &schema),
                 }
-                entry.framework.extend(is_framework(binary, resource_type)?.then_some(index));
+                if is_framework(binary, resource_type)? {
+                    entry.framework.push(index);
+                }
             }
         }
         let mut entry = json!(entry);
@@ -71,10 +73,10 @@ pub(crate) fn catalogue(
 }
 
 /// The Plugin Framework refuses a version from the future, and the SDK accepts one.
-fn is_framework(binary: &Binary, resource_type: &str) -> Result<bool, Fault> {
+fn is_framework(binary: &Binary, resource_type: &str) -> Result<bool> {
     match binary.ask(resource_type, u32::MAX.into(), Input::Json(&json!({}))) {
-        Err(Fault::Refused(why)) => Ok(why.contains("Unable to Upgrade Resource State")),
-        Err(fault @ Fault::Broken(_)) => Err(fault),
+        Err(ProviderFailure::Refused(refusal)) => Ok(refusal.by_framework),
+        Err(ProviderFailure::Broken(error)) => Err(error),
         _ => Ok(false),
     }
 }
@@ -121,60 +123,4 @@ fn merge_types(of: &mut Type, later: &Type, path: &str, partial: &mut BTreeSet<S
         }
         _ => {}
     }
-}
-
-/// By type, the lines of pairs for made-up states at every version below the provider's own.
-pub(crate) fn pairs(
-    provider: &RealProvider,
-    release: &Version,
-    seed: u64,
-    cases: usize,
-) -> Result<BTreeMap<String, String>, Fault> {
-    let mut files = BTreeMap::<String, String>::new();
-    for (resource_type, from, _) in provider.upgrades() {
-        if provider.binary.must_not_run(resource_type, from, false).is_some() {
-            continue;
-        }
-        for (case, input) in provider.states(resource_type, from, seed, cases)? {
-            let mut line = pair(provider, resource_type, from, &input)?;
-            line["release"] = json!(release);
-            line["case"] = case.into();
-            *files.entry(resource_type.to_owned()).or_default() += &format!("{line}\n");
-        }
-    }
-    Ok(files)
-}
-
-pub(super) fn pair(
-    RealProvider { name, binary }: &RealProvider,
-    resource_type: &str,
-    from: u64,
-    input: &Value,
-) -> Result<Value, Fault> {
-    let to = binary.version_of(resource_type).unwrap_or(from);
-    let mut line = json!({
-        "pair_version": 1, "provider": name, "type": resource_type, "from": from, "to": to,
-        "form": "json", "input": input,
-    });
-    let ask = || binary.ask(resource_type, from, Input::Json(input));
-    match ask().and_then(|first| Ok((first.attributes, ask()?.attributes))) {
-        Ok((output, again)) => {
-            let volatile = differences(&output, &again, "");
-            line["output"] = output;
-            if !volatile.is_empty() {
-                line["volatile"] = volatile.into();
-            }
-        }
-        Err(Fault::Refused(why)) => line["error"] = json!({"kind": "diagnostic", "message": why}),
-        Err(Fault::Panicked(why)) => line["error"] = json!({"kind": "crash", "message": why}),
-        Err(fault) => return Err(fault),
-    }
-    if binary.must_not_run(resource_type, from, false).is_some() {
-        line["caveat"] = "wrong-unconfigured".into();
-    } else if quirks::json_version(resource_type, from) != from && to > 1 {
-        line["caveat"] = "chain-skipped".into();
-    } else if line.get("output").is_some_and(|output| quirks::spoils_id(input, output)) {
-        line["caveat"] = "provider-bug".into();
-    }
-    Ok(line)
 }

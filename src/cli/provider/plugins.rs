@@ -1,0 +1,40 @@
+//! The options that say where provider binaries are, and how long to wait for them.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+
+use super::folders;
+use crate::cli::args::duration;
+use crate::error::{Error, Result};
+use crate::plugin::Host;
+
+/// Where provider binaries are.
+#[derive(Args)]
+pub(in crate::cli) struct PluginArgs {
+    /// A folder of provider binaries, searched before the usual caches and mirrors
+    #[arg(long, value_name = "DIR")]
+    plugin_dir: Vec<PathBuf>,
+    /// How long a provider may take to start or to answer
+    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = timeout)]
+    plugin_timeout: Duration,
+}
+
+impl PluginArgs {
+    pub(in crate::cli) fn host(&self) -> Result<Host> {
+        if let Some(missing) = self.plugin_dir.iter().find(|folder| !folder.exists()) {
+            let message = format!("--plugin-dir {} does not exist", missing.display());
+            return Err(Error::usage(message).hint("check the path"));
+        }
+        let folders = [self.plugin_dir.clone(), folders::usual()].concat();
+        Ok(Host::new(folders, self.plugin_timeout))
+    }
+}
+
+fn timeout(text: &str) -> Result<Duration> {
+    match duration(text) {
+        Ok(time) if !time.is_zero() => Ok(time.min(Duration::from_hours(24))),
+        _ => Err(Error::usage("write a time above zero with its unit, such as 30s or 5m")),
+    }
+}

@@ -1,0 +1,25 @@
+//! What the planner asks of the provider binaries at hand. `src/plugin` has the answers.
+
+use std::fmt::Debug;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+
+use semver::Version;
+
+use super::workdir::Workdir;
+use crate::engine::provider::Provider;
+use crate::error::Result;
+use crate::state::terraform::address::Source;
+
+/// The bounds are those that the public [`Options`](crate::Options) has.
+pub(crate) trait Binaries: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
+    fn newest(&self, source: &Source) -> Option<Version>;
+
+    /// That release's binary if there is one, or why the one that is there cannot be used.
+    fn find(
+        &self,
+        source: &Source,
+        release: &Version,
+        workdir: &dyn Workdir,
+    ) -> Result<Option<Arc<dyn Provider>>>;
+}

@@ -1,0 +1,28 @@
+//! What one state is planned with.
+
+use std::collections::BTreeMap;
+
+use super::options::Options;
+use super::workdir::Workdir;
+use crate::engine::target::Release;
+
+/// How much of the work is done.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Depth {
+    /// Finds what is due. Runs no step and gives no bytes.
+    Audit,
+    Upgrade,
+    /// Also lists the attributes that change.
+    Diff,
+}
+
+/// What one state is planned with.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub(crate) options: &'a Options<'a>,
+    pub(crate) workdir: &'a dyn Workdir,
+    /// The releases that a fleet file gives this state, by Terraform name. They outrank the
+    /// lock file, and the options outrank them.
+    pub(crate) releases: &'a BTreeMap<String, Release>,
+    pub(crate) depth: Depth,
+}

@@ -1,0 +1,94 @@
+//! A plan in the making: the changes and notes so far.
+
+use serde_json::Value;
+
+use super::finding::Finding;
+use super::report::{
+    Change, ChangeKind, Format, HeldResource, Note, Plan, ProviderSummary, Status,
+};
+
+/// What a state says about where it came from.
+pub(super) struct Provenance {
+    pub(super) format: Format,
+    pub(super) format_version: u64,
+    pub(super) written_by: Option<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Draft {
+    changes: Vec<Change>,
+    notes: Vec<Note>,
+    pub(super) providers: Vec<ProviderSummary>,
+    pub(super) held: Vec<HeldResource>,
+}
+
+impl Draft {
+    pub(super) fn change(
+        &mut self,
+        kind: ChangeKind,
+        address: Option<&str>,
+        from: impl Into<Value>,
+        to: impl Into<Value>,
+    ) -> &mut Change {
+        let address = address.map(str::to_owned);
+        self.changes.push_mut(Change {
+            kind,
+            address,
+            from: from.into(),
+            to: to.into(),
+            attributes: Vec::new(),
+        })
+    }
+
+    /// A change to the form of the whole file.
+    pub(super) fn reformat(&mut self, from: impl Into<Value>, to: impl Into<Value>) {
+        self.change(ChangeKind::Format, None, from, to);
+    }
+
+    pub(super) fn note(&mut self, address: &str, finding: &Finding<'_>) {
+        self.note_worded(address, finding.to_note());
+    }
+
+    pub(super) fn note_on_file(&mut self, finding: &Finding<'_>) {
+        self.notes.push(finding.to_note());
+    }
+
+    /// Adds a note that was worded once for many instances.
+    pub(super) fn note_worded(&mut self, address: &str, note: Note) {
+        self.notes.push(Note { address: Some(address.to_owned()), ..note });
+    }
+
+    pub(super) fn reserve(&mut self, changes: usize) {
+        self.changes.reserve(changes);
+    }
+
+    pub(super) fn append(&mut self, mut later: Self) {
+        self.changes.append(&mut later.changes);
+        self.notes.append(&mut later.notes);
+    }
+
+    /// The gravest status that a note or a change calls for.
+    pub(super) fn status(&self) -> Status {
+        let by_changes = if self.changes.is_empty() { Status::Current } else { Status::Pending };
+        self.notes.iter().map(|note| note.kind.status()).fold(by_changes, Status::min)
+    }
+
+    pub(super) fn into_plan(self, provenance: Provenance, new_bytes: Option<Vec<u8>>) -> Plan {
+        let status = self.status();
+        let Provenance { format, format_version, written_by } = provenance;
+        let Self { changes, notes, providers, held } = self;
+        // A blocked state is not written at all, so it shows no changes.
+        let changes = if status == Status::Pending { changes } else { Vec::new() };
+        Plan {
+            format,
+            format_version,
+            written_by,
+            status,
+            changes,
+            notes,
+            providers,
+            held,
+            new_bytes,
+        }
+    }
+}

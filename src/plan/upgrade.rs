@@ -1,0 +1,243 @@
+//! Upgrades one instance's attributes: by the provider's binary if it can, else by built-in steps.
+//!
+//! This is the only path for Terraform and for Pulumi. It writes nothing and notes nothing.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::context::Depth;
+use super::finding::{FailedCall, Finding, MissingStep};
+use super::instance::{Facts, Parse, RawAttributes, Stop, StoredInstance};
+use super::secrecy;
+use crate::engine::catalogue::Schema;
+use crate::engine::provider::{Answer, Input, Provider, ProviderFailure};
+use crate::engine::{Attributes, Node, Registry, Request, Stored};
+use crate::state::terraform::flatmap;
+
+pub(super) enum Upgraded<Kept> {
+    /// The attributes are right as they are.
+    Needless,
+    /// They would change, but an audit does not work out how.
+    Due,
+    Done(NewAttributes<Kept>),
+}
+
+pub(super) struct NewAttributes<Kept> {
+    pub(super) attributes: Attributes,
+    pub(super) kept: Kept,
+    /// The old attributes, if a diff is wanted.
+    pub(super) before: Option<Node>,
+    pub(super) had_id: bool,
+    /// The binary's own schema of the type, if it took part.
+    pub(super) binary_schema: Option<Arc<Schema>>,
+    /// What the binary warned of.
+    pub(super) warnings: Vec<String>,
+}
+
+/// The attributes of `instance` at the version `to`, which may be the stored one.
+pub(super) fn upgrade_attributes<'a, 'i, I: StoredInstance<'a>>(
+    instance: &'i I,
+    to: u64,
+    registry: &'i Registry,
+    depth: Depth,
+) -> Result<Upgraded<I::Kept>, Stop<'i>> {
+    let facts = instance.facts();
+    let can_read = |it: &&dyn Provider| it.version_of(facts.resource_type) >= Some(facts.stored);
+    let binary = facts.steps.binary.as_deref().filter(can_read);
+    let upgrade = Upgrade { instance, facts, to, binary, registry, depth };
+
+    let mut declined = None;
+    if let Some(binary) = binary {
+        match upgrade.ask_binary(binary)? {
+            Asked::Answered(upgraded) => return Ok(upgraded),
+            Asked::Declined(finding) => declined = Some(finding),
+        }
+    }
+    match (upgrade.check_steps()?, declined) {
+        (Readiness::Ready(parse), _) => upgrade.run_steps(parse),
+        // Where neither can do it, the binary's reason says more.
+        (_, Some(finding)) | (Readiness::Unable(finding), None) => Err(finding.into()),
+        (Readiness::NothingToDo, None) => Ok(Upgraded::Needless),
+    }
+}
+
+struct Upgrade<'i, I> {
+    instance: &'i I,
+    facts: Facts<'i>,
+    to: u64,
+    /// Only if it can read the instance.
+    binary: Option<&'i dyn Provider>,
+    registry: &'i Registry,
+    depth: Depth,
+}
+
+enum Asked<'i, Kept> {
+    Answered(Upgraded<Kept>),
+    /// The built-in steps may still do it.
+    Declined(Finding<'i>),
+}
+
+/// Whether the built-in steps can run.
+enum Readiness<'i> {
+    Ready(Parse),
+    Unable(Finding<'i>),
+    NothingToDo,
+}
+
+impl<'a, 'i, I: StoredInstance<'a>> Upgrade<'i, I> {
+    fn ask_binary(&self, binary: &'i dyn Provider) -> Result<Asked<'i, I::Kept>, Stop<'i>> {
+        let Facts { resource_type, stored, is_flat, .. } = self.facts;
+        if let Some(why) = binary.must_not_run(resource_type, stored, is_flat) {
+            return Ok(Asked::Declined(self.step_missing(stored, Some(why))));
+        }
+        // Only the provider's answer tells whether a current instance fits.
+        let is_sure_to_change = self.is_due() || is_flat;
+        if self.depth == Depth::Audit && is_sure_to_change {
+            return Ok(Asked::Answered(Upgraded::Due));
+        }
+        let raw = self.instance.raw(self.to)?;
+        let input = match &raw {
+            RawAttributes::Json(json) => Input::Json(json),
+            RawAttributes::Flat(flat) => Input::Flat(flat),
+        };
+        let answer = match binary.upgrade(resource_type, stored, input) {
+            Ok(answer) => answer,
+            Err(ProviderFailure::Broken(error)) => return Err(Stop::BinaryBroken(error)),
+            Err(failure) => return Ok(Asked::Declined(self.explain(failure))),
+        };
+        let before = match raw {
+            RawAttributes::Json(json) => json,
+            RawAttributes::Flat(flat) => self.expand()?.unwrap_or_else(|| json!(flat)),
+        };
+        if !is_sure_to_change && answer.attributes == before {
+            return Ok(Asked::Answered(Upgraded::Needless));
+        }
+        let (attributes, kept) = self.instance.read(self.to, Parse::Done(before))?;
+        let mut new = self.begin(attributes, kept);
+        self.accept(answer, &mut new);
+        Ok(Asked::Answered(Upgraded::Done(new)))
+    }
+
+    /// Why the binary gave nothing for the instance as it is stored.
+    fn explain(&self, failure: ProviderFailure) -> Finding<'i> {
+        let is_too_old = match &failure {
+            ProviderFailure::Refused(refusal) => refusal.lacks_step || self.facts.is_flat,
+            _ => false,
+        };
+        let call = self.failed_call(self.facts.stored, failure);
+        if is_too_old {
+            Finding::TooOldForBinary { call, is_due: self.is_due() }
+        } else {
+            Finding::BinaryFailed(call)
+        }
+    }
+
+    fn check_steps(&self) -> Result<Readiness<'i>, Stop<'i>> {
+        let Facts { resource_type, stored, is_flat, entry, steps, .. } = self.facts;
+        let (registry, is_due) = (self.registry, self.is_due());
+        if let Some(from) = registry.missing_step(&steps.provider, resource_type, stored, self.to) {
+            let why = registry.why_missing(&steps.provider, resource_type, from);
+            return Ok(Readiness::Unable(self.step_missing(from, why)));
+        }
+        if is_flat {
+            if let Some(json) = self.expand()? {
+                return Ok(Readiness::Ready(Parse::Done(json)));
+            }
+            let has_types = entry.is_some_and(|entry| entry.schemas.contains_key(&stored));
+            if is_due || has_types {
+                return Ok(Readiness::Unable(Finding::FlatAttributesMisfit { is_due }));
+            }
+        }
+        if !is_due {
+            return Ok(Readiness::NothingToDo);
+        }
+        let needs_all = self.binary.is_some() || self.depth == Depth::Diff;
+        Ok(Readiness::Ready(if needs_all { Parse::All } else { Parse::OnDemand }))
+    }
+
+    fn run_steps(&self, parse: Parse) -> Result<Upgraded<I::Kept>, Stop<'i>> {
+        if self.depth == Depth::Audit {
+            return Ok(Upgraded::Due);
+        }
+        let Facts { resource_type, stored, steps, .. } = self.facts;
+        let (attributes, kept) = self.instance.read(self.to, parse)?;
+        let mut new = self.begin(attributes, kept);
+        let request = Request::new(&steps.provider, resource_type, Stored::At(stored), self.to);
+        self.registry.upgrade_in_place(request, &mut new.attributes).map_err(I::step_failed)?;
+
+        // This fits the result to the schema, as the binary would have fitted its own.
+        if let Some(binary) = self.binary
+            && let Ok(result) = new.attributes.root.to_json()
+        {
+            match binary.upgrade(resource_type, self.to, Input::Json(&result)) {
+                Ok(answer) => self.accept(answer, &mut new),
+                Err(ProviderFailure::Broken(error)) => return Err(Stop::BinaryBroken(error)),
+                Err(failure) => {
+                    return Err(Finding::BinaryFailed(self.failed_call(self.to, failure)).into());
+                }
+            }
+        }
+        Ok(Upgraded::Done(new))
+    }
+
+    /// Starts from the stored `attributes`.
+    fn begin(&self, attributes: Attributes, kept: I::Kept) -> NewAttributes<I::Kept> {
+        NewAttributes {
+            before: (self.depth == Depth::Diff).then(|| attributes.root.clone()),
+            had_id: attributes.has_id(),
+            attributes,
+            kept,
+            binary_schema: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Replaces the attributes with what the binary made of them.
+    fn accept(&self, answer: Answer, new: &mut NewAttributes<I::Kept>) {
+        let mut output = Attributes::from_json(answer.attributes);
+        new.binary_schema = self.binary_schema();
+        secrecy::carry(&new.attributes.root, &mut output.root, new.binary_schema.as_deref());
+        new.attributes = output;
+        new.warnings = answer.warnings;
+    }
+
+    /// The flat attributes as JSON, if their types are known and fit.
+    fn expand(&self) -> Result<Option<Value>, Stop<'i>> {
+        let Facts { entry, stored, .. } = self.facts;
+        // No recorded release is as old as the steps that read only flat attributes. So where the
+        // stored version has no types, only a built-in step may take them over.
+        let binary_schema;
+        let schema = if self.is_due() {
+            entry.and_then(|entry| entry.schema_from(stored))
+        } else if let Some(recorded) = entry.and_then(|entry| entry.schemas.get(&stored)) {
+            Some(recorded)
+        } else {
+            binary_schema = self.binary_schema();
+            binary_schema.as_deref()
+        };
+        let Some(schema) = schema else { return Ok(None) };
+        Ok(match self.instance.raw(self.to)? {
+            RawAttributes::Flat(flat) => flatmap::expand(&flat, schema, self.is_due()),
+            RawAttributes::Json(json) => Some(json),
+        })
+    }
+
+    fn is_due(&self) -> bool {
+        self.to > self.facts.stored
+    }
+
+    /// This starts the binary if it is not running.
+    fn binary_schema(&self) -> Option<Arc<Schema>> {
+        self.binary?.schema(self.facts.resource_type).ok()
+    }
+
+    fn step_missing(&self, from: u64, why: Option<&'i str>) -> Finding<'i> {
+        let (stored, has_binary) = (self.facts.stored, self.binary.is_some());
+        I::step_missing(MissingStep { stored, to: self.to, from, why, has_binary })
+    }
+
+    fn failed_call(&self, version: u64, failure: ProviderFailure) -> FailedCall<'i> {
+        FailedCall { provider: &self.facts.steps.provider, version, failure }
+    }
+}

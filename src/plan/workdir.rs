@@ -1,0 +1,35 @@
+//! What the planner asks of a state's working directory. `src/workdir` has the answers.
+
+use semver::Version;
+
+use crate::state::terraform::address::Source;
+
+/// What a state's working directory says about its providers.
+pub(crate) trait Workdir {
+    /// The providers that the lock file pins.
+    fn pins(&self) -> &[(Source, Version)];
+
+    /// The `h1:` hashes that the lock file allows for this release. `None` if it does not pin it.
+    fn hashes(&self, _: &Source, _: &Version) -> Option<&[String]> {
+        None
+    }
+
+    /// Where `init` puts providers: `.terraform/providers`.
+    fn installed(&self) -> Option<std::path::PathBuf> {
+        None
+    }
+
+    /// The sources that `required_providers` gives this local name, or why they cannot be read.
+    fn declared(&self, name: &str) -> Result<Vec<Source>, String>;
+}
+
+/// No working directory.
+impl Workdir for () {
+    fn pins(&self) -> &[(Source, Version)] {
+        &[]
+    }
+
+    fn declared(&self, _: &str) -> Result<Vec<Source>, String> {
+        Ok(Vec::new())
+    }
+}
