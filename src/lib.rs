@@ -51,6 +51,9 @@ mod link;
 mod store;
 
 #[cfg(feature = "cli")]
+mod config;
+
+#[cfg(feature = "cli")]
 mod workdir;
 
 #[cfg(feature = "cli")]

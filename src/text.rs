@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use encoding_rs::UTF_8;
+
 /// How a file's text was encoded.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Encoding {
@@ -22,12 +24,21 @@ pub(crate) enum DecodeError {
 
 /// Decodes UTF-8, or UTF-16 that has a byte order mark. No byte is ever replaced.
 pub(crate) fn decode(bytes: &[u8]) -> Result<(Cow<'_, str>, Encoding), DecodeError> {
-    match bytes {
-        [0xFF, 0xFE, 0, 0, ..] | [0, _, ..] | [_, 0, ..] => Err(DecodeError::Wide),
-        [0xEF, 0xBB, 0xBF, rest @ ..] => Ok((utf8(rest)?.into(), Encoding::Utf8WithBom)),
-        [0xFF, 0xFE, rest @ ..] => Ok((utf16(rest, u16::from_le_bytes)?.into(), Encoding::Utf16)),
-        [0xFE, 0xFF, rest @ ..] => Ok((utf16(rest, u16::from_be_bytes)?.into(), Encoding::Utf16)),
-        _ => Ok((utf8(bytes)?.into(), Encoding::Utf8)),
+    // The first would pass for UTF-16 and the others for UTF-8, all of them full of NULs.
+    if let [0xFF, 0xFE, 0, 0, ..] | [0, _, ..] | [_, 0, ..] = bytes {
+        return Err(DecodeError::Wide);
+    }
+    let (encoding, mark_length) = encoding_rs::Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+    let bytes = &bytes[mark_length..];
+    match encoding.decode_without_bom_handling_and_without_replacement(bytes) {
+        Some(text) if encoding != UTF_8 => Ok((text, Encoding::Utf16)),
+        Some(text) if mark_length > 0 => Ok((text, Encoding::Utf8WithBom)),
+        Some(text) => Ok((text, Encoding::Utf8)),
+        None if encoding != UTF_8 => Err(DecodeError::NotUtf16),
+        None => {
+            let offset = encoding_rs::Encoding::utf8_valid_up_to(bytes);
+            Err(DecodeError::NotUtf8 { line: line_at(bytes, offset) })
+        }
     }
 }
 
@@ -52,22 +63,51 @@ pub(crate) fn slip_at(text: &str, offset: usize) -> Option<&'static str> {
 }
 
 /// Quoted, unless no shell would touch it.
+///
+/// shlex says whether it needs quotes, but does not write them: it would change between `'` and
+/// `"` within a word, which is hard to read in a command that people are to check and paste.
+#[cfg(feature = "cli")]
 pub(crate) fn shell_word(word: &str) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./@=,:".contains(c);
-    if !word.is_empty() && word.chars().all(is_plain) {
+    // shlex quotes `=` and `,`, which are common in options and mean nothing in an argument.
+    let judged = word.replace(['=', ','], "-");
+    if shlex::try_quote(&judged).is_ok_and(|quoted| quoted == judged) {
         word.to_owned()
     } else {
         format!("'{}'", word.replace('\'', r"'\''"))
     }
 }
 
-fn utf8(bytes: &[u8]) -> Result<&str, DecodeError> {
-    str::from_utf8(bytes)
-        .map_err(|e| DecodeError::NotUtf8 { line: line_at(bytes, e.valid_up_to()) })
-}
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, DecodeError> {
-    let (units, []) = bytes.as_chunks() else { return Err(DecodeError::NotUtf16) };
-    let letters = char::decode_utf16(units.iter().copied().map(unit));
-    letters.collect::<Result<_, _>>().map_err(|_| DecodeError::NotUtf16)
+    use super::*;
+
+    #[rstest]
+    #[case(b"a", Encoding::Utf8)]
+    #[case(b"\xEF\xBB\xBFa", Encoding::Utf8WithBom)]
+    fn utf8_is_not_copied(#[case] bytes: &[u8], #[case] encoding: Encoding) {
+        assert!(matches!(decode(bytes), Ok((Cow::Borrowed("a"), found)) if found == encoding));
+    }
+
+    #[rstest]
+    #[case::bad_byte(b"\xEF\xBB\xBFa\n\xE9", DecodeError::NotUtf8 { line: 2 })]
+    #[case::half_a_unit(b"\xFF\xFEa\0b", DecodeError::NotUtf16)]
+    #[case::lone_surrogate(b"\xFE\xFF\xD8\0\0a", DecodeError::NotUtf16)]
+    #[case::utf32(b"\xFF\xFE\0\0a\0\0\0", DecodeError::Wide)]
+    fn no_byte_is_replaced(#[case] bytes: &[u8], #[case] error: DecodeError) {
+        assert_eq!(decode(bytes), Err(error));
+    }
+
+    #[cfg(feature = "cli")]
+    #[rstest]
+    #[case("--provider=aws@6.46.0,a/b:c", "--provider=aws@6.46.0,a/b:c")]
+    #[case("", "''")]
+    #[case("#a", "'#a'")]
+    #[case("{a,b}", "'{a,b}'")]
+    #[case(r"it's a\b", r"'it'\''s a\b'")]
+    fn a_shell_reads_a_word_back(#[case] word: &str, #[case] written: &str) {
+        assert_eq!(shell_word(word), written);
+        assert_eq!(shlex::split(written).unwrap(), [word]);
+    }
 }

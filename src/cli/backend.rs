@@ -15,7 +15,7 @@ use super::args::Shared;
 use super::printer::OutputFormat;
 use super::terminal::{Output, harmless, paint, word};
 use super::{Ending, Exit, json};
-use crate::workdir::{Change, Check, Difference, Directory, Effect, Status};
+use crate::workdir::{BackendChange, BackendCheck, BackendStatus, Difference, Directory, Effect};
 
 #[derive(Subcommand)]
 pub(super) enum Command {
@@ -43,15 +43,16 @@ pub(super) struct CheckArgs {
 pub(super) struct Report {
     /// The version of this format.
     report_version: u32,
-    status: Status,
-    changes: Vec<Change>,
+    status: BackendStatus,
+    changes: Vec<BackendChange>,
     /// A digest of the block merged with -backend-config, in 64 hexadecimal digits.
     fingerprint: String,
 }
 
 pub(super) fn run(Command::Check(args): &Command, shared: &Shared) -> Ending {
     shared.format.require_text_or_json("backend check")?;
-    let check = Directory::at(&args.folder).check(&args.variables.inputs(&args.backend_config)?)?;
+    let inputs = args.variables.to_inputs(&args.backend_config)?;
+    let check = Directory::at(&args.folder).check(&inputs)?;
     let (status, fingerprint) = (check.status, check.fingerprint()?);
     if shared.format == OutputFormat::Json {
         let (report_version, changes) = (json::REPORT_VERSION, check.changes);
@@ -61,13 +62,13 @@ pub(super) fn run(Command::Check(args): &Command, shared: &Shared) -> Ending {
         output.write(&text(&args.folder, &check, &fingerprint));
         output.finish()?;
     }
-    let is_due = args.detailed_exitcode && status != Status::Unchanged;
+    let is_due = args.detailed_exitcode && status != BackendStatus::Unchanged;
     Ok(if is_due { Exit::Due } else { Exit::Success })
 }
 
-fn text(folder: &Path, check: &Check, fingerprint: &str) -> String {
+fn text(folder: &Path, check: &BackendCheck, fingerprint: &str) -> String {
     let colour =
-        if check.status == Status::Unchanged { AnsiColor::Green } else { AnsiColor::Yellow };
+        if check.status == BackendStatus::Unchanged { AnsiColor::Green } else { AnsiColor::Yellow };
     let (folder, heading) = (harmless(&folder.to_string_lossy()), harmless(&check.heading()));
     let mut text = format!("{folder}   {}   {heading}\n", paint(colour, &word(check.status)));
     for change in &check.changes {
@@ -84,7 +85,7 @@ fn text(folder: &Path, check: &Check, fingerprint: &str) -> String {
         }
     }
     let advice = match check.changes.iter().map(|change| change.effect).max() {
-        None if check.status == Status::Uninitialized => "Run `init`.",
+        None if check.status == BackendStatus::Uninitialized => "Run `init`.",
         None => "Nothing to do.",
         Some(Effect::AccessOnly) => "The state stays where it is: run `init -reconfigure`.",
         Some(Effect::MovesState) => "To take the state along, run `init -migrate-state`.",

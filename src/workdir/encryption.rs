@@ -6,11 +6,11 @@ mod tests;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::Directory;
-use super::eval::{Scope, Type, Value};
+use super::directory::Directory;
 use super::inputs::Inputs;
-use super::module::{Module, at_most_one};
-use super::syntax::{File, Node};
+use crate::config::terraform::{Module, at_most_one};
+use crate::config::{ConfigFile, Evaluator, SyntaxNode, Type, Value};
+use crate::error::{Error, Result};
 use crate::state::terraform::encryption::{Encryption, Method};
 
 const VARIABLE: &str = "TF_ENCRYPTION";
@@ -19,54 +19,67 @@ const MAX_CHAIN: usize = 8;
 
 impl Directory {
     /// `None` if nothing configures encryption. This reads files: ask only for an encrypted state.
-    pub(crate) fn encryption(&self, inputs: &Inputs) -> Result<Option<Encryption>, String> {
+    pub(crate) fn read_encryption(&self, inputs: &Inputs) -> Result<Option<Encryption>> {
         read(Some(&Module::read(&self.path)?), inputs)
     }
 }
 
 impl Inputs {
     /// From `TF_ENCRYPTION` alone, for a state that has no working directory.
-    pub(crate) fn encryption(&self) -> Result<Option<Encryption>, String> {
+    pub(crate) fn read_encryption(&self) -> Result<Option<Encryption>> {
         read(None, self)
     }
 }
 
-fn read(module: Option<&Module>, inputs: &Inputs) -> Result<Option<Encryption>, String> {
-    let blocks = module.map(|it| it.settings("encryption", 0)).transpose()?.unwrap_or_default();
-    at_most_one("encryption block", &blocks)?;
-    let text = inputs.variable(VARIABLE).map(|text| text.trim_start_matches('\u{feff}'));
-    let environment = text.filter(|text| !text.trim().is_empty()).map(|text| {
-        let is_json = text.trim_start().starts_with('{');
-        Rc::new(File { name: VARIABLE.to_owned(), text: text.to_owned(), is_json }).parse()
-    });
-    let environment = environment.transpose()?;
-    if blocks.is_empty() && environment.is_none() {
+fn read(module: Option<&Module>, inputs: &Inputs) -> Result<Option<Encryption>> {
+    let in_module = match module {
+        Some(module) => module.settings("encryption", 0)?,
+        None => Vec::new(),
+    };
+    at_most_one("encryption block", &in_module)?;
+    let in_environment = parse_variable(inputs)?;
+    if in_module.is_empty() && in_environment.is_none() {
         return Ok(None);
     }
-    let (blocks_by_address, states) = Default::default();
-    let mut settings = Settings { scope: Scope::new(module, inputs), blocks_by_address, states };
-    for layer in blocks.iter().map(|found| found.block.body).chain(&environment) {
-        settings.merge(layer)?;
+    let dialect = inputs.dialect(module);
+    let mut blocks = EncryptionBlocks {
+        evaluator: Evaluator::new(&dialect),
+        blocks_by_address: BTreeMap::new(),
+        states: Vec::new(),
+    };
+    for layer in in_module.iter().map(|it| it.block.body).chain(&in_environment) {
+        blocks.merge(layer)?;
     }
-    settings.methods().map(|methods| Some(Encryption::new(methods)))
+    Ok(Some(Encryption::new(blocks.methods()?)))
+}
+
+/// `None` if the variable is unset or blank.
+fn parse_variable(inputs: &Inputs) -> Result<Option<SyntaxNode>> {
+    let text = inputs.variable(VARIABLE).unwrap_or_default().trim_start_matches('\u{feff}');
+    if text.trim().is_empty() {
+        return Ok(None);
+    }
+    let is_json = text.trim_start().starts_with('{');
+    let file = Rc::new(ConfigFile { name: VARIABLE.to_owned(), text: text.to_owned(), is_json });
+    file.parse().map(Some)
 }
 
 /// The `key_provider` or `method` keyword, the type and the name.
-type Address<'a> = [&'a str; 3];
+type BlockAddress<'a> = [&'a str; 3];
 
 /// Blocks with one address are merged, attribute by attribute.
-struct Settings<'a> {
-    scope: Scope<'a>,
-    blocks_by_address: BTreeMap<Address<'a>, Vec<&'a Node>>,
-    states: Vec<&'a Node>,
+struct EncryptionBlocks<'a> {
+    evaluator: Evaluator<'a>,
+    blocks_by_address: BTreeMap<BlockAddress<'a>, Vec<&'a SyntaxNode>>,
+    states: Vec<&'a SyntaxNode>,
 }
 
-fn latest<'a>(bodies: &[&'a Node], name: &str) -> Option<&'a Node> {
+fn latest<'a>(bodies: &[&'a SyntaxNode], name: &str) -> Option<&'a SyntaxNode> {
     bodies.iter().rev().find_map(|body| body.member(name))
 }
 
-impl<'a> Settings<'a> {
-    fn merge(&mut self, layer: &'a Node) -> Result<(), String> {
+impl<'a> EncryptionBlocks<'a> {
+    fn merge(&mut self, layer: &'a SyntaxNode) -> Result<()> {
         for keyword in ["key_provider", "method"] {
             for block in layer.blocks(keyword, 2)? {
                 let address = [keyword, block.labels[0], block.labels[1]];
@@ -78,11 +91,13 @@ impl<'a> Settings<'a> {
     }
 
     /// The method for states, then each fallback.
-    fn methods(&self) -> Result<Vec<Method>, String> {
+    fn methods(&self) -> Result<Vec<Method>> {
         let (mut methods, mut targets) = (Vec::new(), self.states.clone());
         while !targets.is_empty() {
             if let Some(reference) = latest(&targets, "method") {
-                methods.push(self.method(reference).unwrap_or_else(Method::Unusable));
+                // Another method may open the state, so this is no error yet.
+                let unusable = |error: Error| Method::Unusable(error.to_string());
+                methods.push(self.method(reference).unwrap_or_else(unusable));
             }
             let holder = targets.iter().rfind(|target| target.member("fallback").is_some());
             let fallbacks = holder.map(|target| target.blocks("fallback", 0)).transpose()?;
@@ -91,27 +106,31 @@ impl<'a> Settings<'a> {
         Ok(methods)
     }
 
-    fn method(&self, reference: &Node) -> Result<Method, String> {
+    fn method(&self, reference: &SyntaxNode) -> Result<Method> {
         let (address, bodies) = self.follow(reference, "method")?;
         let place = &bodies[0].place;
         match address[1] {
             "unencrypted" => return Ok(Method::Unencrypted),
             "aes_gcm" => {}
-            other => return Err(format!("{place}: upstate has the method aes_gcm, not {other}")),
+            other => {
+                return Err(
+                    Error::config(format!("upstate has the method aes_gcm, not {other}")).at(place)
+                );
+            }
         }
         let mut link =
-            latest(bodies, "keys").ok_or_else(|| format!("{place}: `keys` is missing"))?;
-        let aad = latest(bodies, "aad").map(|node| {
-            let numbers = self.value(node, &Type::List(Box::new(Type::Number)))?.to_json();
-            let bytes = serde_json::from_value::<Option<Vec<u8>>>(numbers);
-            bytes.map_err(|_| format!("{}: `aad` is not a list of bytes", node.place))
-        });
-        let (aad, mut chain) = (aad.transpose()?.flatten().unwrap_or_default(), Vec::new());
+            latest(bodies, "keys").ok_or_else(|| Error::config("`keys` is missing").at(place))?;
+        let aad = match latest(bodies, "aad") {
+            Some(node) => self.aad(node)?,
+            None => Vec::new(),
+        };
+        let mut chain = Vec::new();
         while chain.len() < MAX_CHAIN {
             let (address, bodies) = self.follow(link, "key_provider")?;
             let (place, kind) = (&bodies[0].place, address[1]);
             if kind != "pbkdf2" {
-                return Err(format!("{place}: upstate has the key provider pbkdf2, not {kind}"));
+                let problem = format!("upstate has the key provider pbkdf2, not {kind}");
+                return Err(Error::config(problem).at(place));
             }
             // OpenTofu takes the alias from the first block only.
             let alias = self.text(bodies[0].member("encrypted_metadata_alias"))?;
@@ -120,14 +139,27 @@ impl<'a> Settings<'a> {
                 return Ok(Method::AesGcm { passphrase, chain, aad });
             }
             link = latest(bodies, "chain")
-                .ok_or_else(|| format!("{place}: no `passphrase` is set"))?;
+                .ok_or_else(|| Error::config("no `passphrase` is set").at(place))?;
         }
-        Err(format!("{place}: its chain has a cycle, or more than {MAX_CHAIN} key providers"))
+        let problem = format!("its chain has a cycle, or more than {MAX_CHAIN} key providers");
+        Err(Error::config(problem).at(place))
+    }
+
+    fn aad(&self, node: &SyntaxNode) -> Result<Vec<u8>> {
+        let numbers = self.value(node, &Type::List(Box::new(Type::Number)))?.to_json();
+        match serde_json::from_value::<Option<Vec<u8>>>(numbers) {
+            Ok(bytes) => Ok(bytes.unwrap_or_default()),
+            Err(_) => Err(Error::config("`aad` is not a list of bytes").at(&node.place)),
+        }
     }
 
     /// The block that an attribute refers to. Each reference evaluates to its own address, which is
     /// also how JSON may write it.
-    fn follow(&self, node: &Node, keyword: &str) -> Result<(Address<'a>, &[&'a Node]), String> {
+    fn follow(
+        &self,
+        node: &SyntaxNode,
+        keyword: &str,
+    ) -> Result<(BlockAddress<'a>, &[&'a SyntaxNode])> {
         let blocks = || self.blocks_by_address.iter().filter(|(address, _)| address[0] == keyword);
         let mut kinds = BTreeMap::<_, BTreeMap<_, _>>::new();
         for (address @ [_, kind, name], _) in blocks() {
@@ -138,21 +170,24 @@ impl<'a> Settings<'a> {
         }
         let kinds = kinds.into_iter().map(|(kind, names)| (kind, Value::Map(names)));
         let names = vec![(keyword.to_owned(), Value::Map(kinds.collect()))];
-        let wanted = self.scope.binding(names, || self.text(Some(node)))?;
+        let wanted = self.evaluator.binding(names, || self.text(Some(node)))?;
         let found = blocks().find(|(address, _)| Some(address.join(".")) == wanted);
         let found = found.map(|(address, bodies)| (*address, &bodies[..]));
-        found.ok_or_else(|| format!("{}: this names no {keyword} block", node.place))
+        found.ok_or_else(|| Error::config(format!("this names no {keyword} block")).at(&node.place))
     }
 
     /// A sensitive variable is welcome here.
-    fn value(&self, node: &Node, wanted: &Type) -> Result<Value, String> {
-        let value = wanted.convert(&self.scope.value(node)?.bare(&mut false));
-        value.map_err(|fault| fault.of(&node.place.to_string()).into())
+    fn value(&self, node: &SyntaxNode, wanted: &Type) -> Result<Value> {
+        let value = wanted.convert(&self.evaluator.value(node)?.bare(&mut false));
+        value.map_err(|error| error.about(&node.place.to_string()).into())
     }
 
     /// A string, unless it is unset or empty.
-    fn text(&self, node: Option<&Node>) -> Result<Option<String>, String> {
-        let value = node.map(|node| self.value(node, &Type::String)).transpose()?;
-        Ok(value.and_then(|value| value.string().ok()).filter(|text| !text.is_empty()))
+    fn text(&self, node: Option<&SyntaxNode>) -> Result<Option<String>> {
+        let Some(node) = node else { return Ok(None) };
+        match self.value(node, &Type::String)? {
+            Value::String(text) if !text.is_empty() => Ok(Some(text)),
+            _ => Ok(None),
+        }
     }
 }

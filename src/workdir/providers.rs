@@ -8,9 +8,10 @@ use std::rc::Rc;
 use hcl_edit::expr::{Expression, ObjectKey};
 use semver::Version;
 
-use super::module::{Found, Module};
-use super::syntax::{File, Kind, Node};
-use crate::state::terraform::address::Source;
+use crate::config::terraform::{Module, ModuleBlock};
+use crate::config::{ConfigFile, NodeKind, SyntaxNode};
+use crate::error::{Error, ErrorKind, Result};
+use crate::state::terraform::address::{Source, SourceError};
 
 pub(super) const LOCK_FILE: &str = ".terraform.lock.hcl";
 
@@ -18,7 +19,7 @@ pub(super) const LOCK_FILE: &str = ".terraform.lock.hcl";
 pub(super) type Declared = BTreeMap<String, Vec<Source>>;
 
 #[derive(Default)]
-pub(super) struct Locks {
+pub(super) struct LockFile {
     pub(super) pins: Vec<(Source, Version)>,
     /// The `h1:` hashes of each pin, in the same order.
     pub(super) hashes: Vec<Vec<String>>,
@@ -29,68 +30,85 @@ const REMEMBERED: usize = 64;
 
 thread_local! {
     /// Most modules of a fleet share a few lock files, and parsing one costs more than a small state.
-    static PARSED: RefCell<HashMap<String, Rc<Locks>>> = RefCell::default();
+    static PARSED: RefCell<HashMap<String, Rc<LockFile>>> = RefCell::default();
 }
 
-pub(super) fn read_locks(folder: &Path) -> Result<Rc<Locks>, String> {
-    let read = || {
-        let mut locks = Locks::default();
-        let path = folder.join(LOCK_FILE);
-        // Opening a pipe would hang.
-        if path.metadata().is_ok_and(|found| !found.is_file()) {
-            return Err(format!("{}: it is not a regular file; remove it", path.display()));
+/// A folder with no lock file pins nothing.
+pub(super) fn read_lock_file(folder: &Path) -> Result<Rc<LockFile>> {
+    read_or_recall(&folder.join(LOCK_FILE)).map_err(|error| {
+        // This continues the sentence of the error's own hint, and so is not a hint beside it.
+        Error::new(error.kind(), format!("{error}, or run `init` to write it again"))
+    })
+}
+
+fn read_or_recall(path: &Path) -> Result<Rc<LockFile>> {
+    // Opening a pipe would hang.
+    if path.metadata().is_ok_and(|found| !found.is_file()) {
+        return Err(Error::config("it is not a regular file").at(path.display()).hint("remove it"));
+    }
+    let Some(file) = ConfigFile::read(path)? else { return Ok(Rc::default()) };
+    if let Some(known) = PARSED.with_borrow(|parsed| parsed.get(&file.text).cloned()) {
+        return Ok(known);
+    }
+    let lock_file = Rc::new(pins_in(&file.parse()?)?);
+    PARSED.with_borrow_mut(|parsed| {
+        if parsed.len() == REMEMBERED {
+            parsed.clear();
         }
-        let Some(file) = File::read(&path)? else { return Ok(locks.into()) };
-        if let Some(known) = PARSED.with_borrow(|parsed| parsed.get(&file.text).cloned()) {
-            return Ok(known);
-        }
-        for block in file.parse()?.blocks("provider", 1)? {
-            let version = block.body.member("version").and_then(|it| it.literal()?.parse().ok());
-            locks.pins.push(block.labels[0].parse().ok().zip(version).ok_or_else(|| {
-                let place = &block.body.place;
-                format!("{place}: a provider needs a source and an exact version; correct it")
-            })?);
-            let hashes = match block.body.member("hashes").map(|it| &it.kind) {
-                Some(Kind::Expression(list)) => list.as_array(),
-                _ => None,
-            };
-            let hashes = hashes.into_iter().flatten().filter_map(Expression::as_str);
-            locks.hashes.push(hashes.filter(|it| it.starts_with("h1:")).map(From::from).collect());
-        }
-        let locks = Rc::new(locks);
-        PARSED.with_borrow_mut(|parsed| {
-            if parsed.len() == REMEMBERED {
-                parsed.clear();
-            }
-            parsed.insert(file.text.clone(), Rc::clone(&locks));
-        });
-        Ok(locks)
-    };
-    read().map_err(|why: String| format!("{why}, or run `init` to write it again"))
+        parsed.insert(file.text.clone(), Rc::clone(&lock_file));
+    });
+    Ok(lock_file)
+}
+
+fn pins_in(root: &SyntaxNode) -> Result<LockFile> {
+    let mut lock_file = LockFile::default();
+    for block in root.blocks("provider", 1)? {
+        let version = block.body.member("version").and_then(|it| it.literal()?.parse().ok());
+        let (Ok(source), Some(version)) = (block.labels[0].parse(), version) else {
+            let error = Error::config("a provider needs a source and an exact version");
+            return Err(error.at(&block.body.place).hint("correct it"));
+        };
+        lock_file.pins.push((source, version));
+        let hashes = match block.body.member("hashes").map(|it| &it.kind) {
+            Some(NodeKind::Expression(list)) => list.as_array(),
+            _ => None,
+        };
+        let hashes = hashes.into_iter().flatten().filter_map(Expression::as_str);
+        lock_file.hashes.push(hashes.filter(|it| it.starts_with("h1:")).map(From::from).collect());
+    }
+    Ok(lock_file)
 }
 
 /// An entry in an override file replaces those before it, even if it gives no source.
-pub(super) fn read_declared(module: &Module) -> Result<Declared, String> {
+pub(super) fn read_declared(module: &Module) -> Result<Declared> {
     let mut declared = Declared::new();
-    for Found { block, is_override, .. } in module.settings("required_providers", 0)? {
+    for ModuleBlock { block, is_override, .. } in module.settings("required_providers", 0)? {
         for (name, entry) in block.body.members() {
             let sources = declared.entry(name.to_owned()).or_default();
             if is_override {
                 sources.clear();
             }
             if let Some(source) = source_in(entry) {
-                // A source with no namespace is HashiCorp's.
-                let source = source.parse().or_else(|_| format!("hashicorp/{source}").parse());
-                sources.push(source.map_err(|error| format!("{}: {error}", entry.place))?);
+                let source = parse_source(source);
+                sources.push(
+                    source.map_err(|error| Error::of(ErrorKind::Config, error).at(&entry.place))?,
+                );
             }
         }
     }
     Ok(declared)
 }
 
+/// A source with no namespace is HashiCorp's.
+pub(super) fn parse_source(source: &str) -> Result<Source, SourceError> {
+    source.parse().or_else(|_| format!("hashicorp/{source}").parse())
+}
+
 /// The entry is not evaluated, since its `configuration_aliases` are references.
-fn source_in(entry: &Node) -> Option<&str> {
-    let Kind::Expression(object) = &entry.kind else { return entry.member("source")?.literal() };
+fn source_in(entry: &SyntaxNode) -> Option<&str> {
+    let NodeKind::Expression(object) = &entry.kind else {
+        return entry.member("source")?.literal();
+    };
     let (_, source) = object.as_object()?.iter().find(|(key, _)| match key {
         ObjectKey::Ident(name) => name.as_str() == "source",
         ObjectKey::Expression(name) => name.as_str() == Some("source"),

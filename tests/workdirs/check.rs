@@ -150,6 +150,9 @@ fn the_fingerprint_follows_names_and_values_and_nothing_else() {
 #[case("-var stage=first --var-file a.json", &[], "${not a template}")]
 #[case("-backend-config path=x -backend-config b.hcl", &[("TF_VAR_stage", "a")], "a-b")]
 #[case("", &[("TF_VAR_stage", "a"), ("TF_CLI_ARGS", "-backend-config=\"path=x=y\"")], "x=y")]
+#[case::no_comments("", &[("TF_CLI_ARGS", "-var stage=a #b -var stage=#c")], "#c")]
+#[case::crlf("", &[("TF_CLI_ARGS", "-upgrade\r-var stage=a\r\n")], "a")]
+#[case::escapes("", &[("TF_CLI_ARGS", r#"-var stage=a\ "\"b"'\c'"#)], r#"a "b\c"#)]
 fn options_come_in_order(
     #[case] options: &str,
     #[case] environment: &[(&str, &str)],

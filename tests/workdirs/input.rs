@@ -59,6 +59,17 @@ fn a_bad_option_is_an_error(#[case] options: &str, #[case] message: &str) {
 }
 
 #[rstest]
+fn options_in_the_environment_may_not_be_cut_short(
+    #[values("-var 'a=hunter2", "-var a=hunter2 -var-file", "-var a=hunter2\\")] options: &str,
+) {
+    showing("1", "")
+        .run_with(CHECK, &[("TF_CLI_ARGS", options)])
+        .exits(1)
+        .says("TF_CLI_ARGS ends within quotes or an option; correct it")
+        .never_says("hunter2");
+}
+
+#[rstest]
 #[case(r#"{"version": 3, "backend": {"type": "local", "config": "hunter2"}}"#)]
 #[case(r#"{"version": 3, "backend": {"type": "local", "config": {"path": "hunter2"#)]
 #[case(r#"{"version": 4, "resources": []}"#)]
@@ -133,6 +144,7 @@ fn a_blow_up_is_refused(#[case] step: &str, #[case] count: usize) {
 #[case("old-mac.tf", backend("s3", "").replace('\n', "\r"), "lines end in CR alone")]
 #[case("big.tf", "#".repeat(5 << 20), "larger than 4 MiB")]
 #[case("deep.tf", format!("terraform {{\n backend = {}", "[".repeat(100_000)), "limit of 64 levels")]
+#[case("long.tf", backend("s3", &format!("key = {}1", "1 + ".repeat(200))), "or 128 operators")]
 #[case("deep.tf.json", format!("{{\"terraform\": {{\"backend\": {}", "[".repeat(100_000)), "200 levels")]
 fn a_file_that_cannot_be_parsed_is_refused_with_the_cause(
     #[case] name: &str,

@@ -4,15 +4,22 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
 
-use crate::workdir::{Assignment, Inputs};
+use crate::config::terraform::Assignment;
+use crate::error::Result;
+use crate::workdir::Inputs;
 
 /// Written by hand, since clap's derive would keep the two options in separate lists.
 pub(in crate::cli) struct Variables(Vec<Assignment>);
 
 impl Variables {
     /// All that a working directory is evaluated with, given the values of `-backend-config`.
+    pub(in crate::cli) fn to_inputs(&self, backend_config: &[String]) -> Result<Inputs> {
+        Inputs::with_options(&self.0, backend_config)
+    }
+
+    /// For the callers that still keep an error as a `String`.
     pub(in crate::cli) fn inputs(&self, backend_config: &[String]) -> Result<Inputs, String> {
-        Inputs::new(&self.0, backend_config)
+        self.to_inputs(backend_config).map_err(|error| error.to_string())
     }
 }
 

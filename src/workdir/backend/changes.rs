@@ -7,14 +7,15 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use super::schema::{MASK, Schema, Settings, without_nulls};
-use super::{Provider, Store};
+use super::schema::{AttributeValues, MASK, Schema, without_nulls};
+use super::store_config::{StoreConfig, StoreProvider};
 use crate::workdir::inputs::Inputs;
 
 /// One way in which the configuration differs from the record of `init`.
 #[derive(Serialize, JsonSchema)]
-pub(crate) struct Change {
-    pub(crate) kind: ChangeKind,
+#[schemars(rename = "Change")]
+pub(crate) struct BackendChange {
+    pub(crate) kind: BackendChangeKind,
     /// The names of the attributes that differ.
     pub(crate) attributes: Vec<String>,
     pub(crate) effect: Effect,
@@ -24,7 +25,8 @@ pub(crate) struct Change {
 
 #[derive(Clone, Copy, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum ChangeKind {
+#[schemars(rename = "ChangeKind")]
+pub(crate) enum BackendChangeKind {
     StoreConfig,
     StoreType,
     ProviderConfig,
@@ -59,9 +61,9 @@ pub(crate) struct Difference {
     pub(crate) to: Json,
 }
 
-impl Change {
+impl BackendChange {
     fn of(
-        kind: ChangeKind,
+        kind: BackendChangeKind,
         effect: Effect,
         name: &str,
         from: impl Serialize,
@@ -73,22 +75,26 @@ impl Change {
     }
 
     fn in_settings(
-        kind: ChangeKind,
+        kind: BackendChangeKind,
         effect: Effect,
         schema: Schema,
-        pair: [&Settings; 2],
+        pair: [&AttributeValues; 2],
     ) -> Option<Self> {
         let [before, after] = pair.map(without_nulls);
         let names: BTreeSet<_> = before.keys().chain(after.keys()).collect();
         let differing = names.into_iter().filter(|name| before.get(*name) != after.get(*name));
         let attributes: Vec<_> = differing.cloned().collect();
+        if attributes.is_empty() {
+            return None;
+        }
         let difference = |name: &String| {
-            let shown =
-                |it: &Settings| it.get(name).map_or(Json::Null, |it| schema.masked(name, it));
+            let shown = |it: &AttributeValues| {
+                it.get(name).map_or(Json::Null, |it| schema.masked(name, it))
+            };
             Difference { name: name.clone(), from: shown(&before), to: shown(&after) }
         };
         let values: Vec<_> = attributes.iter().map(difference).collect();
-        (!values.is_empty()).then_some(Self { kind, attributes, effect, values })
+        Some(Self { kind, attributes, effect, values })
     }
 }
 
@@ -105,11 +111,11 @@ impl Difference {
 
 /// Every change, where the tools stop at the first.
 pub(super) fn between(
-    before: Option<&Store>,
-    after: Option<&Store>,
+    before: Option<&StoreConfig>,
+    after: Option<&StoreConfig>,
     inputs: &Inputs,
-) -> Vec<Change> {
-    let local = Store::implied();
+) -> Vec<BackendChange> {
+    let local = StoreConfig::implied();
     let (old, new) = (before.unwrap_or(&local), after.unwrap_or(&local));
     let is_same_kind = old.kind == new.kind && old.provider.is_some() == new.provider.is_some();
     let effect = match old.location(inputs).zip(new.location(inputs)) {
@@ -120,44 +126,54 @@ pub(super) fn between(
         _ => Effect::MovesState,
     };
     let whole = |kind| {
-        let name = |store: Option<&Store>| store.map(|store| store.kind.clone());
-        Change::of(kind, effect, "store", name(before), name(after))
+        let name = |store: Option<&StoreConfig>| store.map(|store| store.kind.clone());
+        BackendChange::of(kind, effect, "store", name(before), name(after))
     };
     let mut changes = match (before.map(|it| &it.provider), after.map(|it| &it.provider)) {
         (None, None) => return Vec::new(),
-        (None, Some(_)) => return vec![whole(ChangeKind::StoreAdded)],
-        (Some(_), None) => return vec![whole(ChangeKind::StoreRemoved)],
-        (Some(None), Some(Some(_))) => return vec![whole(ChangeKind::BackendToStateStore)],
-        (Some(Some(_)), Some(None)) => return vec![whole(ChangeKind::StateStoreToBackend)],
+        (None, Some(_)) => return vec![whole(BackendChangeKind::StoreAdded)],
+        (Some(_), None) => return vec![whole(BackendChangeKind::StoreRemoved)],
+        (Some(None), Some(Some(_))) => return vec![whole(BackendChangeKind::BackendToStateStore)],
+        (Some(Some(_)), Some(None)) => return vec![whole(BackendChangeKind::StateStoreToBackend)],
         (Some(Some(old)), Some(Some(new))) => in_provider(old, new),
         (Some(None), Some(None)) => Vec::new(),
     };
-    changes.extend(if is_same_kind {
-        let pair = [&old.settings, &new.settings];
-        Change::in_settings(ChangeKind::StoreConfig, effect, new.schema(), pair)
+    if is_same_kind {
+        let (kind, pair) = (BackendChangeKind::StoreConfig, [&old.settings, &new.settings]);
+        changes.extend(BackendChange::in_settings(kind, effect, new.schema(), pair));
     } else {
-        Some(whole(ChangeKind::StoreType))
-    });
+        changes.push(whole(BackendChangeKind::StoreType));
+    }
     changes
 }
 
-fn in_provider(old: &Provider, new: &Provider) -> Vec<Change> {
+fn in_provider(old: &StoreProvider, new: &StoreProvider) -> Vec<BackendChange> {
     let effect = Effect::Unknown;
-    let versions = |kind| Change::of(kind, effect, "version", &old.version, &new.version);
+    let versions = |kind| BackendChange::of(kind, effect, "version", &old.version, &new.version);
     let used = if old.source.identity() != new.source.identity() {
         let (from, to) = (old.source.to_string(), new.source.to_string());
-        Some(Change::of(ChangeKind::ProviderUsed, effect, "provider", from, to))
+        Some(BackendChange::of(BackendChangeKind::ProviderUsed, effect, "provider", from, to))
     } else if old.supply != new.supply {
-        Some(Change::of(ChangeKind::ProviderUsed, effect, "supply", old.supply, new.supply))
+        Some(BackendChange::of(
+            BackendChangeKind::ProviderUsed,
+            effect,
+            "supply",
+            old.supply,
+            new.supply,
+        ))
     } else {
         match old.version.cmp(&new.version) {
-            Ordering::Less => Some(versions(ChangeKind::ProviderUpgraded)),
-            Ordering::Greater => Some(versions(ChangeKind::ProviderDowngraded)),
+            Ordering::Less => Some(versions(BackendChangeKind::ProviderUpgraded)),
+            Ordering::Greater => Some(versions(BackendChangeKind::ProviderDowngraded)),
             Ordering::Equal => None,
         }
     };
     let pair = [&old.settings, &new.settings];
-    let configured =
-        Change::in_settings(ChangeKind::ProviderConfig, effect, Schema::default(), pair);
+    let configured = BackendChange::in_settings(
+        BackendChangeKind::ProviderConfig,
+        effect,
+        Schema::default(),
+        pair,
+    );
     used.into_iter().chain(configured).collect()
 }

@@ -7,12 +7,12 @@
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 
-use super::Store;
-use super::schema::{Schema, Settings, without_nulls};
+use super::schema::{AttributeValues, Schema, without_nulls};
+use super::store_config::StoreConfig;
 
 const COST: u32 = 10;
 
-pub(super) fn of(store: Option<&Store>) -> String {
+pub(super) fn of(store: Option<&StoreConfig>) -> String {
     let whole = digest(store, |_, _, value| value.clone());
     let open = digest(store, Schema::masked);
     if whole == open {
@@ -22,8 +22,8 @@ pub(super) fn of(store: Option<&Store>) -> String {
     hex::encode(Sha256::digest(bcrypt::bcrypt(COST, salt, hex::encode(whole).as_bytes())))
 }
 
-fn digest(store: Option<&Store>, view: fn(Schema, &str, &Json) -> Json) -> [u8; 32] {
-    let seen = |schema, settings: &Settings| -> Json {
+fn digest(store: Option<&StoreConfig>, view: fn(Schema, &str, &Json) -> Json) -> [u8; 32] {
+    let seen = |schema, settings: &AttributeValues| -> Json {
         let settings = without_nulls(settings).into_iter();
         settings.map(|(name, value)| (name.clone(), as_text(view(schema, &name, &value)))).collect()
     };

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use url::Url;
 
-use super::Store;
-use crate::workdir::cleaned;
+use super::store_config::StoreConfig;
+use crate::config::cleaned;
 use crate::workdir::inputs::Inputs;
 
 /// One part of a state's address: the attributes that give it, else the environment variables that
@@ -15,7 +15,7 @@ use crate::workdir::inputs::Inputs;
 type Part = (&'static str, &'static str, Option<&'static str>);
 
 /// `None` for a store that upstate cannot reach.
-fn parts(store: &Store) -> Option<&'static [Part]> {
+fn parts(store: &StoreConfig) -> Option<&'static [Part]> {
     Some(match store.kind.as_str() {
         _ if store.provider.is_some() => return None,
         "local" => &[
@@ -59,7 +59,7 @@ fn parts(store: &Store) -> Option<&'static [Part]> {
     })
 }
 
-impl Store {
+impl StoreConfig {
     /// The parts of the state's address, each under its first attribute's name, spelt so that two
     /// ways to write one place mostly agree. `None` for a store that upstate cannot reach.
     pub(in crate::workdir) fn location(

@@ -8,50 +8,56 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::schema::{Schema, Settings, Shape};
-use super::{Provider, Store, Supply};
-use crate::workdir::{data_folder, hcl};
+use super::schema::{AttributeValues, Schema, Shape};
+use super::store_config::{StoreConfig, StoreProvider, Supply};
+use crate::config::read_text;
+use crate::config::terraform::data_folder;
+use crate::error::{Error, Result};
 
-pub(super) struct Record {
+pub(super) struct InitRecord {
     /// `None` once a store has been removed.
-    pub(super) store: Option<Store>,
+    pub(super) store: Option<StoreConfig>,
     hash: Option<u64>,
 }
 
 #[derive(Deserialize)]
-struct Stored {
+struct RecordJson {
     version: u64,
-    backend: Option<StoredStore>,
-    state_store: Option<StoredStore>,
+    backend: Option<StoreJson>,
+    state_store: Option<StoreJson>,
 }
 
 #[derive(Deserialize)]
-struct StoredStore {
+struct StoreJson {
     #[serde(rename = "type")]
     kind: String,
-    config: Option<Settings>,
+    config: Option<AttributeValues>,
     hash: Option<u64>,
-    provider: Option<StoredProvider>,
+    provider: Option<ProviderJson>,
     #[serde(default)]
     provider_supply_mode: Supply,
 }
 
 #[derive(Deserialize)]
-struct StoredProvider {
+struct ProviderJson {
     source: String,
     version: Option<semver::Version>,
-    config: Option<Settings>,
+    config: Option<AttributeValues>,
 }
 
-impl Record {
-    pub(super) fn read(folder: &Path) -> Result<Option<Self>, String> {
+impl InitRecord {
+    pub(super) fn read(folder: &Path) -> Result<Option<Self>> {
         let path = data_folder(folder).join("terraform.tfstate");
+        let text = read_text(&path)?.unwrap_or_default();
         // An interrupted `init` leaves an empty file, which the tools take for none.
-        let Some(text) = hcl::read(&path)?.filter(|text| !text.is_empty()) else { return Ok(None) };
-        let bad = |line: usize, why: &str| {
-            format!("{}: line {line}: {why}; move it aside, and run `init` again", path.display())
+        if text.is_empty() {
+            return Ok(None);
+        }
+        let bad = |line: usize, problem: &str| {
+            let error = Error::config(problem).at(format!("line {line}")).at(path.display());
+            error.hint("move it aside, and run `init` again")
         };
-        let stored: Stored = serde_json::from_str(&text)
+        let stored: RecordJson = serde_json::from_str(&text)
             .map_err(|error| bad(error.line(), "this is not a record as `init` writes it"))?;
         if stored.version > 3 {
             return Err(bad(1, "this is a state, or a record of a version after 3"));
@@ -60,17 +66,21 @@ impl Record {
             [stored.backend, stored.state_store].map(|it| it.filter(|it| !it.kind.is_empty()));
         let found = match found {
             [None, None] => return Ok(Some(Self { store: None, hash: None })),
-            [Some(it @ StoredStore { provider: None, .. }), None]
-            | [None, Some(it @ StoredStore { provider: Some(_), .. })] => it,
+            [Some(it @ StoreJson { provider: None, .. }), None]
+            | [None, Some(it @ StoreJson { provider: Some(_), .. })] => it,
             _ => return Err(bad(1, "it is neither that of a backend nor that of a state_store")),
         };
-        let provider = found.provider.map(|StoredProvider { source, version, config }| {
-            let source = source.parse().map_err(|_| bad(1, "its provider has no valid source"))?;
-            let (supply, settings) = (found.provider_supply_mode, config.unwrap_or_default());
-            Ok::<_, String>(Provider { source, version, supply, settings })
-        });
+        let provider = match found.provider {
+            Some(ProviderJson { source, version, config }) => Some(StoreProvider {
+                source: source.parse().map_err(|_| bad(1, "its provider has no valid source"))?,
+                version,
+                supply: found.provider_supply_mode,
+                settings: config.unwrap_or_default(),
+            }),
+            None => None,
+        };
         let settings = found.config.unwrap_or_default();
-        let store = Store { kind: found.kind, settings, provider: provider.transpose()? };
+        let store = StoreConfig { kind: found.kind, settings, provider };
         Ok(Some(Self { store: Some(store), hash: found.hash }))
     }
 
@@ -78,7 +88,7 @@ impl Record {
     ///
     /// The hash covers every attribute that the tool knew, in order and without the names. The
     /// record lists them, so this holds for whichever tool and release wrote it.
-    pub(super) fn is_of(&self, block: &Store, local_name: &str) -> bool {
+    pub(super) fn is_of(&self, block: &StoreConfig, local_name: &str) -> bool {
         let Some(recorded) = &self.store else { return false };
         let mut parts = vec![
             Some(quoted(&block.kind)),
@@ -101,13 +111,12 @@ impl Record {
 fn object_text(
     schema: Schema,
     prefix: &str,
-    members: &Settings,
-    recorded: &Settings,
+    members: &AttributeValues,
+    recorded: &AttributeValues,
 ) -> Option<String> {
-    members
-        .iter()
-        .all(|(name, value)| value.is_null() || recorded.contains_key(name))
-        .then_some(())?;
+    if members.iter().any(|(name, value)| !value.is_null() && !recorded.contains_key(name)) {
+        return None;
+    }
     let mut known: Vec<_> = recorded.iter().collect();
     known.sort_by_key(|(name, _)| *name);
     let texts = known.into_iter().map(|(name, recorded)| {

@@ -5,9 +5,9 @@
 
 use serde_json::{Map, Value as Json};
 
-use crate::workdir::eval::{Fault, Type, Value};
+use crate::config::{EvalError, Type, Value};
 
-pub(super) type Settings = Map<String, Json>;
+pub(super) type AttributeValues = Map<String, Json>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Shape {
@@ -180,7 +180,7 @@ impl Schema {
         path: &str,
         value: &Value,
         recorded: Option<&Json>,
-    ) -> Result<Json, Fault> {
+    ) -> Result<Json, EvalError> {
         let text = || Box::new(Type::String);
         let wanted = match (self.shape(path, recorded), value) {
             (_, Value::Null) => Type::Any,
@@ -260,7 +260,7 @@ fn masked_url(url: &str) -> String {
 }
 
 /// Without the members that are null, at any depth: unset and null are the same.
-pub(super) fn without_nulls(settings: &Settings) -> Settings {
+pub(super) fn without_nulls(settings: &AttributeValues) -> AttributeValues {
     fn pruned(value: &Json) -> Json {
         match value {
             Json::Object(members) => without_nulls(members).into(),

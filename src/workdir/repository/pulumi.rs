@@ -4,44 +4,55 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Home, yaml};
+use super::storage::Storage;
+use super::yaml::YamlDocument;
+use crate::config::{cleaned, read_text};
+use crate::error::{Error, ErrorKind, Result};
 use crate::workdir::inputs::Inputs;
-use crate::workdir::{cleaned, hcl};
 
 pub(super) const PROJECT_FILES: [&str; 3] = ["Pulumi.json", "Pulumi.yaml", "Pulumi.yml"];
 
-pub(super) fn home(folder: &Path, inputs: &Inputs) -> Result<Home, String> {
+pub(super) fn storage(folder: &Path, inputs: &Inputs) -> Result<Storage> {
     let mut paths = PROJECT_FILES.iter().map(|name| folder.join(name));
     let path = paths.find(|path| path.is_file()).unwrap_or_else(|| folder.join("Pulumi.yaml"));
-    let project = string_in(&path, &["name"])?;
-    let project =
-        project.ok_or_else(|| format!("{}: it has no `name`; add one", path.display()))?;
-    // The name becomes part of a path in the store.
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
-    if !project.chars().all(is_allowed) || project.trim_matches('.').is_empty() {
-        let remedy = "use only letters, digits, dots, hyphens and underscores";
-        return Err(format!("{}: `name` is no project's name; {remedy}", path.display()));
-    }
-    let mut url = inputs.variable("PULUMI_BACKEND_URL").map(str::to_owned);
-    if url.is_none() {
-        url = string_in(&path, &["backend", "url"])?;
-    }
-    if url.is_none()
-        && let Some(credentials) = credentials(inputs)
-    {
-        url = string_in(&credentials, &["current"])?;
-    }
-    let url = url.unwrap_or_default();
+    let project = project_name(&path)?;
+    let url = backend_url(&path, inputs)?.unwrap_or_default();
     let store = match url.split_once("://") {
         Some(("file", rest)) => {
-            return Ok(Home::Pulumi { url: on_disk(rest, folder, inputs)?, project });
+            return Ok(Storage::Pulumi { url: on_disk(rest, folder, inputs)?, project });
         }
-        Some(("s3" | "gs" | "azblob", _)) => return Ok(Home::Pulumi { url, project }),
+        Some(("s3" | "gs" | "azblob", _)) => return Ok(Storage::Pulumi { url, project }),
         Some(("postgres", _)) => "Pulumi's PostgreSQL backend",
         None if url.is_empty() => "Pulumi Cloud, or a backend that nobody here is logged in to",
         _ => "Pulumi Cloud",
     };
-    Ok(Home::unreachable(store.to_owned(), folder, "pulumi stack export", "pulumi stack import"))
+    Ok(Storage::unreachable(store.to_owned(), folder, "pulumi stack export", "pulumi stack import"))
+}
+
+fn project_name(project_file: &Path) -> Result<String> {
+    let Some(name) = string_in(project_file, &["name"])? else {
+        return Err(Error::config("it has no `name`").at(project_file.display()).hint("add one"));
+    };
+    // The name becomes part of a path in the store.
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    if !name.chars().all(is_allowed) || name.trim_matches('.').is_empty() {
+        let error = Error::config("`name` is no project's name").at(project_file.display());
+        return Err(error.hint("use only letters, digits, dots, hyphens and underscores"));
+    }
+    Ok(name)
+}
+
+fn backend_url(project_file: &Path, inputs: &Inputs) -> Result<Option<String>> {
+    if let Some(url) = inputs.variable("PULUMI_BACKEND_URL") {
+        return Ok(Some(url.to_owned()));
+    }
+    if let Some(url) = string_in(project_file, &["backend", "url"])? {
+        return Ok(Some(url));
+    }
+    match credentials(inputs) {
+        Some(credentials) => string_in(&credentials, &["current"]),
+        None => Ok(None),
+    }
 }
 
 fn credentials(inputs: &Inputs) -> Option<PathBuf> {
@@ -52,33 +63,42 @@ fn credentials(inputs: &Inputs) -> Option<PathBuf> {
 }
 
 /// `~` is the home folder, and a relative path starts at the project. Options are dropped.
-fn on_disk(rest: &str, folder: &Path, inputs: &Inputs) -> Result<String, String> {
+fn on_disk(rest: &str, folder: &Path, inputs: &Inputs) -> Result<String> {
     let path = rest.split('?').next().unwrap_or_default();
     let path = match path.strip_prefix('~') {
         Some(inside) => {
-            let home = inputs.variable("HOME").ok_or("Pulumi's backend is under ~; set HOME")?;
+            let home = inputs
+                .variable("HOME")
+                .ok_or_else(|| Error::usage("Pulumi's backend is under ~").hint("set HOME"))?;
             Path::new(home).join(inside.trim_start_matches('/'))
         }
         None => folder.join(path),
     };
-    let path =
-        std::path::absolute(&path).map_err(|error| format!("{}: {error}", path.display()))?;
+    let path = std::path::absolute(&path)
+        .map_err(|error| Error::of(ErrorKind::Io, error).at(path.display()))?;
     Ok(format!("file://{}", cleaned(&path).display()))
 }
 
 /// The string under these keys in a JSON or YAML file, unless it is missing or empty.
-fn string_in(path: &Path, keys: &[&str]) -> Result<Option<String>, String> {
-    let Some(text) = hcl::read(path)? else { return Ok(None) };
-    let found = if path.extension().is_some_and(|it| it == "json")
-        || text.trim_start().starts_with('{')
-    {
-        let json = serde_json::from_str::<Value>(&text);
-        let json =
-            json.map_err(|error| format!("line {}: not valid JSON; correct it", error.line()));
-        json.map(|json| keys.iter().fold(&json, |json, key| &json[key]).as_str().map(str::to_owned))
+fn string_in(path: &Path, keys: &[&str]) -> Result<Option<String>> {
+    let Some(text) = read_text(path)? else { return Ok(None) };
+    let found = if path.extension().is_some_and(|it| it == "json") {
+        string_in_json(&text, keys)
     } else {
-        yaml::string(&text, keys)
+        string_in_yaml(&text, keys)
     };
-    let found = found.map_err(|why| format!("{}: {why}", path.display()))?;
+    let found = found.map_err(|error| error.at(path.display()))?;
     Ok(found.filter(|text| !text.is_empty()))
+}
+
+fn string_in_json(text: &str, keys: &[&str]) -> Result<Option<String>> {
+    let json: Value = serde_json::from_str(text).map_err(|error| {
+        Error::config("not valid JSON").at(format!("line {}", error.line())).hint("correct it")
+    })?;
+    Ok(keys.iter().fold(&json, |json, key| &json[key]).as_str().map(str::to_owned))
+}
+
+fn string_in_yaml(text: &str, keys: &[&str]) -> Result<Option<String>> {
+    let document = YamlDocument::parse(text, &["name", "backend"])?;
+    Ok(document.string(keys)?.map(str::to_owned))
 }

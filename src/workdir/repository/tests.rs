@@ -1,11 +1,13 @@
 use std::fs;
+use std::path::Path;
 
 use pretty_assertions::assert_eq;
 use rstest::rstest;
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::*;
+use crate::workdir::inputs::Inputs;
 
 const CASES: &str = "testdata/workdirs/cases";
 
@@ -31,13 +33,13 @@ fn backend(kind: &str, body: &str) -> String {
 /// The home of the only root in a folder, with the folder's path as DIR.
 fn home(folder: impl AsRef<Path>, inputs: &Inputs) -> Value {
     let [root] = &Root::find(folder.as_ref())[..] else { panic!("not one root") };
-    let home = match root.home(inputs) {
-        Ok(Home::Backend { kind, settings, refusal }) => {
-            json!({kind: settings, "refusal": refusal})
+    let home = match root.storage(inputs) {
+        Ok(Storage::Backend { kind, settings, refusal }) => {
+            json!({kind: settings, "refusal": refusal.map(|error| error.to_string())})
         }
-        Ok(Home::Pulumi { url, project }) => json!({"url": url, "project": project}),
-        Ok(Home::Unreachable { store, command }) => json!({"store": store, "command": command}),
-        Err(error) => json!({"error": error}),
+        Ok(Storage::Pulumi { url, project }) => json!({"url": url, "project": project}),
+        Ok(Storage::Unreachable { store, command }) => json!({"store": store, "command": command}),
+        Err(error) => json!({"error": error.to_string()}),
     };
     serde_json::from_str(&home.to_string().replace(folder.as_ref().to_str().unwrap(), "DIR"))
         .unwrap()
@@ -74,7 +76,11 @@ fn only_root_modules_and_projects_are_found() {
         names.map(|name| name.to_str().unwrap()).collect::<Vec<_>>(),
         ["app", "app/nested", "broken", "locked", "provided", "ran", "web"]
     );
-    assert!(roots[2].home(&inputs(&[])).is_err_and(|error| error.contains("main.tf: line 1")));
+    assert!(
+        roots[2]
+            .storage(&inputs(&[]))
+            .is_err_and(|error| error.to_string().contains("main.tf: line 1"))
+    );
 }
 
 #[test]
@@ -174,7 +180,6 @@ fn a_project_names_its_backend_or_takes_the_login(#[case] project: &str, #[case]
 )]
 #[case("name: web", "store", "nobody here is logged in")]
 #[case("name: web\nbackend: *shared", "error", "line 2: upstate cannot read `backend`")]
-#[case("name: web\nbackend:\n  url: \"s3://\\x62\"", "error", "line 3: upstate cannot read `url`")]
 #[case("name: ../other", "error", "no project's name")]
 #[case("runtime: go", "error", "it has no `name`")]
 fn a_project_that_cannot_be_followed_says_why(
@@ -185,4 +190,76 @@ fn a_project_that_cannot_be_followed_says_why(
     let home = home(repository(&[("Pulumi.yml", project)]), &inputs(&[]));
 
     assert!(home[field].as_str().is_some_and(|found| found.contains(text)), "{home}");
+}
+
+fn project(text: &str) -> Value {
+    home(repository(&[("Pulumi.yaml", text)]), &inputs(&[]))
+}
+
+#[rstest]
+#[case::escape("name: web\nbackend:\n  url: \"s3://\\x62\"")]
+#[case::anchor("name: &name web\nbackend:\n  url: s3://b")]
+#[case::alias("shared: &shared\n  url: s3://b\nname: web\nbackend: *shared")]
+#[case::merge("a: &a {url: s3://b}\nname: web\nbackend:\n  <<: *a")]
+#[case::own_key_wins("a: &a {url: s3://a}\nname: web\nbackend:\n  <<: *a\n  url: s3://b")]
+#[case::first_merge_wins("a: &a {url: s3://a}\nname: web\nbackend:\n  <<: [{url: s3://b}, *a]")]
+#[case::merge_at_the_top("<<: {name: web, backend: {url: s3://b}}")]
+#[case::merges_itself("&all\n<<: [*all, {name: web}]\nbackend: {url: s3://b}")]
+#[case::block_scalar("name: >-\n  web\nbackend:\n  url: |- # ours\n    s3://b\n")]
+#[case::continued_line("name: web\nbackend:\n  url: \"s3:\\\n    //b\"")]
+#[case::flow_over_lines("name: web\nbackend: {\n  url: s3://b\n}")]
+#[case::flow_document("{name: web, backend: {url: 's3://b'}}")]
+#[case::json_with_tabs("{\n\t\"name\":\t\"web\",\n\t\"backend\": {\"url\": \"s3://b\"}\n}")]
+#[case::tab_after_colon("name:\tweb\nbackend:\n  url:\ts3://b")]
+#[case::cr_alone("name: web\rbackend:\r  url: s3://b\r")]
+#[case::tag("%YAML 1.1\n---\nname: !!str web\n? backend\n: url: s3://b\n...")]
+#[case::key_in_a_string("description: \"a\n  name: other\"\nname: web\nbackend: {url: s3://b}")]
+#[case::list_closed_at_the_margin("tags: [\n  a,\n]\nname: web\nbackend: {url: s3://b}")]
+#[case::string_continued_at_the_margin("description: \"a\nb\"\nname: web\nbackend: {url: s3://b}")]
+fn valid_yaml_is_read(#[case] text: &str) {
+    assert_eq!(project(text), json!({"url": "s3://b", "project": "web"}));
+}
+
+#[rstest]
+fn a_name_is_read_as_it_was_written(#[values("123", "1.10", "007", "0x1F", "true")] name: &str) {
+    assert_eq!(project(&format!("name: {name}\nbackend: {{url: s3://b}}"))["project"], name);
+}
+
+#[rstest]
+#[case("name: web\nhunter2: \"hunter2", "line 2: not valid YAML; check its")]
+#[case("name: web\nbackend:\n  url: @hunter2", "line 3: upstate cannot read `backend`: not valid")]
+#[case("name: web\n\0backend: hunter2", "line 2: not valid YAML; check its")]
+#[case("name: web\nname: hunter2", "line 2: `name` is given twice; remove one")]
+#[case("name: [hunter2]", "line 1: `name` is not a string; correct it")]
+#[case("name: web\nbackend: s3://hunter2", "line 2: `backend` is not a mapping; correct it")]
+#[case("name: ~", "it has no `name`")]
+#[case("- name: hunter2", "it has no `name`")]
+#[case("", "it has no `name`")]
+fn bad_yaml_is_refused_and_not_quoted(#[case] text: &str, #[case] message: &str) {
+    let error = project(text)["error"].to_string();
+
+    assert!(error.contains(&format!("DIR/Pulumi.yaml: {message}")), "{error}");
+    assert!(!error.contains("hunter2"), "{error}");
+}
+
+#[test]
+fn aliases_are_not_expanded() {
+    let mut text = String::from("name: web\nm0: &m0 {a: b}\n");
+    for level in 1..=20_000 {
+        let below = level - 1;
+        text += &format!("m{level}: &m{level} {{<<: [*m{below}, *m{below}]}}\n");
+    }
+    text += "backend: {<<: [*m20000, {url: s3://b}]}";
+
+    assert_eq!(project(&text)["url"], "s3://b");
+}
+
+#[test]
+fn deep_yaml_does_not_overflow_the_stack() {
+    let nested = |opening: &str| {
+        project(&format!("name: web\nbackend: {{url: s3://b}}\na:\n  {}", opening.repeat(100_000)))
+    };
+
+    assert_eq!(nested("- ")["url"], "s3://b");
+    assert!(nested("[")["error"].to_string().contains("line 4: not valid YAML"));
 }

@@ -1,71 +1,175 @@
-//! Finds one string in a YAML mapping. It knows the forms that people write for a name or a URL,
-//! and refuses the others.
+//! Finds a string in a YAML document, as it was written: `1.10` stays `1.10`.
+//!
+//! The library's own loader would make that a number, copy what each alias stands for, and recurse.
+//! So its parser's events are gathered into a flat list of nodes, in which an alias is an index.
+//! Time and memory are then linear in the text, whatever its aliases and its depth.
 
-/// The string under `keys`, each nested in the one before.
-pub(super) fn string(text: &str, keys: &[&str]) -> Result<Option<String>, String> {
-    let is_content = |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
-    let text = text.replace("\r\n", "\n");
-    let lines = (1..).zip(text.split(['\n', '\r']));
-    let lines = lines.filter(|(_, line)| is_content(line) && !line.starts_with("---"));
-    within(&lines.collect::<Vec<_>>(), keys)
+use std::collections::{HashMap, HashSet};
+
+use yaml_rust2::parser::{Event, Parser};
+use yaml_rust2::scanner::TScalarStyle;
+
+use crate::error::{Error, Result};
+use crate::text;
+
+/// The first document of a file. Its root is the first node.
+pub(super) struct YamlDocument {
+    nodes: Vec<YamlNode>,
 }
 
-fn within(lines: &[(usize, &str)], keys: &[&str]) -> Result<Option<String>, String> {
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    let (Some((key, inner_keys)), Some((_, first))) = (keys.split_first(), lines.first()) else {
-        return Ok(None);
-    };
-    for (index, &(number, line)) in lines.iter().enumerate() {
-        let refusal = || {
-            format!(
-                "line {number}: upstate cannot read `{key}` in this form of YAML; write it plainly"
-            )
-        };
-        let Some((name, value)) = entry(line).filter(|_| indent(line) == indent(first)) else {
-            continue;
-        };
-        if name == "<<" {
-            return Err(refusal());
+struct YamlNode {
+    line: usize,
+    content: Content,
+}
+
+enum Content {
+    Null,
+    Scalar(String),
+    Sequence(Vec<usize>),
+    /// Keys and values by turns.
+    Mapping(Vec<usize>),
+}
+
+impl YamlDocument {
+    /// An error names the top-level key that it is under only if that is one of `known_keys`,
+    /// since in a broken file anything may be taken for a key.
+    pub(super) fn parse(text: &str, known_keys: &[&str]) -> Result<Self> {
+        // The parser would take it for the end of the file.
+        if let Some(offset) = text.find('\0') {
+            return Err(not_yaml(text::line_at(text.as_bytes(), offset), None));
         }
-        if name != *key {
-            continue;
+        let mut document = Self { nodes: Vec::new() };
+        let mut anchors = HashMap::new();
+        let mut open_collections = Vec::new();
+        let mut parser = Parser::new_from_str(text);
+        loop {
+            // The parser's own error is not kept as the source, since it may quote the text.
+            let (event, mark) = parser.next_token().map_err(|error| {
+                let key = document.key_being_read(open_collections.len());
+                not_yaml(error.marker().line(), key.filter(|key| known_keys.contains(key)))
+            })?;
+            let (content, anchor) = match event {
+                Event::Nothing | Event::StreamStart | Event::DocumentStart => continue,
+                Event::DocumentEnd | Event::StreamEnd => return Ok(document),
+                Event::SequenceEnd | Event::MappingEnd => {
+                    open_collections.pop();
+                    continue;
+                }
+                Event::Alias(anchor) => {
+                    let node = anchors.get(&anchor).ok_or_else(|| not_yaml(mark.line(), None))?;
+                    document.add_child(open_collections.last(), *node);
+                    continue;
+                }
+                Event::Scalar(text, TScalarStyle::Plain, anchor, None) if is_null(&text) => {
+                    (Content::Null, anchor)
+                }
+                Event::Scalar(text, _, anchor, _) => (Content::Scalar(text), anchor),
+                Event::SequenceStart(anchor, _) => (Content::Sequence(Vec::new()), anchor),
+                Event::MappingStart(anchor, _) => (Content::Mapping(Vec::new()), anchor),
+            };
+            let node = document.nodes.len();
+            document.add_child(open_collections.last(), node);
+            // A node without an anchor has the number 0, which no alias has.
+            anchors.insert(anchor, node);
+            if matches!(content, Content::Sequence(_) | Content::Mapping(_)) {
+                open_collections.push(node);
+            }
+            document.nodes.push(YamlNode { line: mark.line(), content });
         }
-        let below = &lines[index + 1..];
-        let below = &below[..below.iter().take_while(|(_, it)| indent(it) > indent(line)).count()];
-        let is_blank = value.is_empty() || value.starts_with('#');
-        return match (inner_keys, below) {
-            ([_, ..], _) if is_blank && below.iter().all(|(_, it)| !it.trim().starts_with('{')) => {
-                within(below, inner_keys)
-            }
-            ([_, ..], []) => {
-                let flow = value.strip_prefix('{').and_then(|rest| rest.rsplit_once('}'));
-                let entries = flow.ok_or_else(refusal)?.0.split(',').map(|it| (number, it.trim()));
-                within(&entries.collect::<Vec<_>>(), inner_keys)
-            }
-            ([], []) if is_blank => Ok(None),
-            ([], []) => scalar(value).map(Some).ok_or_else(refusal),
-            ([], [(_, only)]) if is_blank || value == ">-" || value == "|-" => {
-                scalar(only.trim()).map(Some).ok_or_else(refusal)
-            }
-            _ => Err(refusal()),
-        };
     }
-    Ok(None)
+
+    fn add_child(&mut self, parent: Option<&usize>, child: usize) {
+        if let Some(&parent) = parent
+            && let Content::Sequence(children) | Content::Mapping(children) =
+                &mut self.nodes[parent].content
+        {
+            children.push(child);
+        }
+    }
+
+    /// The top-level key whose value is unfinished, while `depth` collections are open.
+    fn key_being_read(&self, depth: usize) -> Option<&str> {
+        let Content::Mapping(children) = &self.nodes.first()?.content else { return None };
+        match children.chunks(2).next_back()? {
+            [key] => self.scalar(*key),
+            [key, _] if depth > 1 => self.scalar(*key),
+            _ => None,
+        }
+    }
+
+    /// The scalar under `keys`, each nested in the one before. `None` if it is missing or null.
+    pub(super) fn string(&self, keys: &[&str]) -> Result<Option<&str>> {
+        if self.nodes.is_empty() {
+            return Ok(None);
+        }
+        let mut node = 0;
+        for (index, key) in keys.iter().enumerate() {
+            let Some(value) = self.member(node, key)? else { return Ok(None) };
+            let YamlNode { line, content } = &self.nodes[value];
+            let is_last = index + 1 == keys.len();
+            match content {
+                Content::Null => return Ok(None),
+                Content::Scalar(text) if is_last => return Ok(Some(text)),
+                Content::Mapping(_) if !is_last => node = value,
+                _ => {
+                    let wanted = if is_last { "a string" } else { "a mapping" };
+                    let error = Error::config(format!("`{key}` is not {wanted}"));
+                    return Err(error.at(format!("line {line}")).hint("correct it"));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// A mapping's own entry wins over those that `<<` merges into it, and of those the first.
+    fn member(&self, mapping: usize, key: &str) -> Result<Option<usize>> {
+        let mut pending = vec![mapping];
+        let mut searched = HashSet::new();
+        while let Some(node) = pending.pop() {
+            if !searched.insert(node) {
+                continue;
+            }
+            match &self.nodes[node].content {
+                Content::Mapping(children) => {
+                    if let Some(value) = self.own_member(children, key)? {
+                        return Ok(Some(value));
+                    }
+                    pending.extend(self.own_member(children, "<<")?);
+                }
+                Content::Sequence(merged) if node != mapping => pending.extend(merged.iter().rev()),
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    fn own_member(&self, children: &[usize], key: &str) -> Result<Option<usize>> {
+        let (entries, _) = children.as_chunks();
+        let mut entries = entries.iter().filter(|[name, _]| self.scalar(*name) == Some(key));
+        let first = entries.next();
+        if let Some([second, _]) = entries.next() {
+            let error = Error::config(format!("`{key}` is given twice"));
+            return Err(error.at(format!("line {}", self.nodes[*second].line)).hint("remove one"));
+        }
+        Ok(first.map(|[_, value]| *value))
+    }
+
+    fn scalar(&self, node: usize) -> Option<&str> {
+        match &self.nodes[node].content {
+            Content::Scalar(text) => Some(text),
+            _ => None,
+        }
+    }
 }
 
-fn entry(line: &str) -> Option<(&str, &str)> {
-    let (name, value) = line.split_once(':')?;
-    Some((name.trim().trim_matches(['"', '\'']), value.trim()))
+fn is_null(plain: &str) -> bool {
+    matches!(plain, "" | "~" | "null" | "Null" | "NULL")
 }
 
-/// A plain scalar, or one in quotes that holds no escape.
-fn scalar(text: &str) -> Option<String> {
-    if let Some(quote) = text.chars().next().filter(|first| matches!(first, '"' | '\'')) {
-        let (inside, after) = text[1..].split_once(quote)?;
-        let ends = after.trim().is_empty() || after.trim_start().starts_with('#');
-        return (ends && !inside.contains('\\')).then(|| inside.to_owned());
+fn not_yaml(line: usize, key: Option<&str>) -> Error {
+    let mut error = Error::config("not valid YAML");
+    if let Some(key) = key {
+        error = error.at(format!("upstate cannot read `{key}`"));
     }
-    let plain = text.split(" #").next()?.split("\t#").next()?.trim();
-    let is_special = plain.starts_with(['&', '*', '!', '|', '>', '[', '{']) || plain.contains(": ");
-    (!is_special).then(|| if matches!(plain, "~" | "null") { "" } else { plain }.to_owned())
+    error.at(format!("line {line}")).hint("check its indentation, quotes, brackets and aliases")
 }

@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 
 use hcl_edit::expr::{Expression, ObjectKey};
 
-use super::fault::{Evaluated, Fault};
-use super::{Scope, Value};
+use super::error::EvalError;
+use super::evaluator::Evaluator;
+use super::value::{Evaluated, Value};
+use crate::config::hcl;
+use crate::config::syntax::{NodeKind, SyntaxNode};
 
-pub(in crate::workdir) enum Type {
+pub(crate) enum Type {
     Any,
     String,
     Number,
@@ -21,9 +24,24 @@ pub(in crate::workdir) enum Type {
 }
 
 impl Type {
+    /// In JSON, a type is native syntax inside a string.
+    pub(in crate::config) fn of_node(
+        node: &SyntaxNode,
+        constants: &Evaluator<'_>,
+    ) -> Evaluated<Self> {
+        let read = if let NodeKind::Expression(expression) = &node.kind {
+            Self::read(expression, constants)
+        } else {
+            match hcl::parse(node.literal().unwrap_or_default(), hcl_edit::parser::parse_expr) {
+                Ok(expression) => Self::read(&expression, constants),
+                Err(_) => Err(no_type()),
+            }
+        };
+        read.map_err(|error| error.at(&node.place))
+    }
+
     /// `constants` evaluates the defaults of optional attributes.
-    pub(super) fn read(expression: &Expression, constants: &Scope<'_>) -> Evaluated<Self> {
-        let invalid = || Fault::fatal("this is no type; correct it");
+    fn read(expression: &Expression, constants: &Evaluator<'_>) -> Evaluated<Self> {
         let read = |inner: &Expression| Self::read(inner, constants);
         let (name, arguments) = match expression {
             Expression::Variable(name) => (name.as_str(), Vec::new()),
@@ -31,7 +49,7 @@ impl Type {
             Expression::String(name) => (name.as_str(), Vec::new()),
             Expression::Parenthesis(inner) => return read(inner.inner()),
             Expression::FuncCall(call) => (call.name.name.as_str(), call.args.iter().collect()),
-            _ => return Err(invalid()),
+            _ => return Err(no_type()),
         };
         let element = || arguments.first().map_or(Ok(Self::Any), |it| read(it)).map(Box::new);
         Ok(match (name, &arguments[..]) {
@@ -47,32 +65,32 @@ impl Type {
             }
             ("object", [Expression::Object(attributes)]) => {
                 let attribute = |(key, value): (&ObjectKey, &hcl_edit::expr::ObjectValue)| {
-                    let name = key.as_ident().ok_or_else(invalid)?.as_str().to_owned();
+                    let name = key.as_ident().ok_or_else(no_type)?.as_str().to_owned();
                     let call = value.expr().as_func_call();
                     let Some(call) = call.filter(|it| it.name.name.as_str() == "optional") else {
                         return Ok((name, (read(value.expr())?, None)));
                     };
                     let default = call.args.get(1).map_or(Ok(Value::Null), |it| constants.eval(it));
-                    Ok((name, (read(call.args.get(0).ok_or_else(invalid)?)?, Some(default?))))
+                    Ok((name, (read(call.args.get(0).ok_or_else(no_type)?)?, Some(default?))))
                 };
                 Self::Object(attributes.iter().map(attribute).collect::<Evaluated<_>>()?)
             }
-            _ => return Err(invalid()),
+            _ => return Err(no_type()),
         })
     }
 
-    /// Whether text from `-var` is the value itself, and not HCL.
-    pub(in crate::workdir) fn is_primitive(&self) -> bool {
+    /// Whether text from a command line is the value itself, and not HCL.
+    pub(crate) fn is_primitive(&self) -> bool {
         matches!(self, Self::String | Self::Number | Self::Bool)
     }
 
-    pub(in crate::workdir) fn convert(&self, value: &Value) -> Evaluated {
+    pub(crate) fn convert(&self, value: &Value) -> Evaluated {
         self.convert_within(value, &mut 1_000_000)
     }
 
     /// Defaults nested in defaults can multiply, so `room` counts the parts that may yet be made.
     fn convert_within(&self, value: &Value, room: &mut usize) -> Evaluated {
-        *room = room.checked_sub(1).ok_or_else(Fault::too_large)?;
+        *room = room.checked_sub(1).ok_or_else(EvalError::too_large)?;
         let mut all = |element: &Self, items: Vec<&Value>| {
             let items = items.into_iter().map(|item| element.convert_within(item, room));
             let items = items.collect::<Evaluated<_>>()?;
@@ -92,7 +110,7 @@ impl Type {
                 Value::Map(members.keys().cloned().zip(values).collect())
             }
             Self::Tuple(types) if types.len() != value.items()?.len() => {
-                return Err(Fault::wrong(format!("expected a list of {} items", types.len())));
+                return Err(EvalError::wrong(format!("expected a list of {} items", types.len())));
             }
             Self::Tuple(types) => {
                 let items = types.iter().zip(value.items()?);
@@ -108,7 +126,9 @@ impl Type {
                             default
                         }
                         (Some(member), _) => member,
-                        (None, None) => return Err(Fault::wrong(format!("`{name}` is missing"))),
+                        (None, None) => {
+                            return Err(EvalError::wrong(format!("`{name}` is missing")));
+                        }
                     };
                     object.insert(name.clone(), wanted.convert_within(member, room)?);
                 }
@@ -118,8 +138,12 @@ impl Type {
     }
 }
 
+fn no_type() -> EvalError {
+    EvalError::fatal("this is no type", "correct it")
+}
+
 /// Gives the values one type: numbers and bools beside a string become strings.
-pub(super) fn unify(values: Vec<Value>) -> Evaluated<Vec<Value>> {
+pub(crate) fn unify(values: Vec<Value>) -> Evaluated<Vec<Value>> {
     let kind = |value: &Value| match value {
         Value::Null | Value::Sensitive(_) => None,
         Value::Bool(_) => Some('b'),
@@ -133,7 +157,7 @@ pub(super) fn unify(values: Vec<Value>) -> Evaluated<Vec<Value>> {
         return Ok(values);
     }
     if !kinds.contains(&'s') || values.iter().any(Value::is_collection) {
-        return Err(Fault::wrong("values that must have one type have several"));
+        return Err(EvalError::wrong("values that must have one type have several"));
     }
     let as_string =
         |value| if kind(&value).is_some() { Type::String.convert(&value) } else { Ok(value) };

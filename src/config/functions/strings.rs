@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex, RegexBuilder};
 
-use super::super::fault::{Evaluated, Fault};
-use super::{Answer, Value, fits};
+use super::limit::fits;
+use crate::config::eval::{EvalError, Evaluated, Value};
 
-pub(super) fn call(name: &str, arguments: &[Value]) -> Answer {
+pub(super) fn call(name: &str, arguments: &[Value]) -> Evaluated<Option<Value>> {
     let text = |index: usize| arguments[index].string();
     Ok(Some(match (name, arguments) {
         ("lower", [_]) => text(0)?.chars().map(lower).collect::<String>().into(),
@@ -52,7 +52,10 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Answer {
             let (pattern, whole) = (pattern(&text(0)?)?, text(1)?);
             fits(pattern.captures_len(), whole.len())?;
             let found = pattern.captures(&whole);
-            groups(&pattern, &found.ok_or_else(|| Fault::wrong("the pattern matches nothing"))?)?
+            groups(
+                &pattern,
+                &found.ok_or_else(|| EvalError::wrong("the pattern matches nothing"))?,
+            )?
         }
         ("regexall", [_, _]) => {
             let (pattern, whole) = (pattern(&text(0)?)?, text(1)?);
@@ -70,7 +73,7 @@ pub(super) fn letters(text: &str) -> Evaluated<Vec<char>> {
         Regex::new(&format!(r"[{classes}\p{{gcb=V}}\p{{gcb=T}}]")).expect("it is a constant")
     });
     if text.contains("\r\n") || !text.is_ascii() && JOINING.is_match(text) {
-        return Err(Fault::unknown("the length of text with combining characters"));
+        return Err(EvalError::unknown("the length of text with combining characters"));
     }
     Ok(text.chars().collect())
 }
@@ -122,7 +125,7 @@ fn pattern(source: &str) -> Evaluated<Regex> {
         }
     }
     let compiled = RegexBuilder::new(&translated).size_limit(1 << 20).build();
-    compiled.map_err(|_| Fault::unknown("this regular expression"))
+    compiled.map_err(|_| EvalError::unknown("this regular expression"))
 }
 
 /// The match itself, a list of its groups, or a map of its named groups.
@@ -135,6 +138,6 @@ fn groups(pattern: &Regex, found: &Captures<'_>) -> Evaluated {
         (all, named) if all == named => Ok(Value::Map(
             names.into_iter().map(|it| (it.to_owned(), text(found.name(it)))).collect(),
         )),
-        _ => Err(Fault::wrong("the pattern has both named and unnamed groups")),
+        _ => Err(EvalError::wrong("the pattern has both named and unnamed groups")),
     }
 }

@@ -1,4 +1,4 @@
-//! Tells root modules from the modules that they call.
+//! Finds a repository's roots, and tells root modules from the modules that they call.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -6,18 +6,18 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::pulumi::PROJECT_FILES;
-use super::{Root, Tool};
-use crate::workdir::module::{Module, file_names, split};
+use super::root::Root;
+use crate::config::file_names;
+use crate::config::terraform::{Module, data_folder, is_module_file};
+use crate::workdir::backend;
 use crate::workdir::providers::LOCK_FILE;
-use crate::workdir::{backend, data_folder};
 
 /// Caches and other people's code.
 const SKIPPED: [&str; 6] =
     [".terraform", ".git", ".terragrunt-cache", ".pulumi", "node_modules", ".venv"];
 
 /// How sure it is that a folder of configuration is a root module.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Sign {
+enum Evidence {
     None,
     /// It is one, unless another module calls it.
     Likely,
@@ -25,7 +25,33 @@ enum Sign {
     Certain,
 }
 
-pub(super) fn find(repository: &Path) -> Vec<Root> {
+impl Root {
+    /// The roots under `repository`, itself included, in the order of their paths. A folder that
+    /// cannot be read is among them, so that [`Root::storage`] says why.
+    pub(crate) fn find(repository: &Path) -> Vec<Self> {
+        let (mut candidates, mut called) = (Vec::new(), HashSet::new());
+        for folder in folders_in(repository) {
+            let Ok(names) = file_names(&folder) else {
+                candidates.push((Evidence::Certain, Self::module(&folder)));
+                continue;
+            };
+            candidates.push((evidence(&folder, &names, &mut called), Self::module(&folder)));
+            if PROJECT_FILES.iter().any(|name| names.contains(*name)) {
+                candidates.push((Evidence::Certain, Self::project(&folder)));
+            }
+        }
+        let is_called =
+            |root: &Self| root.folder.canonicalize().is_ok_and(|it| called.contains(&it));
+        candidates.retain(|(evidence, root)| match evidence {
+            Evidence::None => false,
+            Evidence::Likely => !is_called(root),
+            Evidence::Certain => true,
+        });
+        candidates.into_iter().map(|(_, root)| root).collect()
+    }
+}
+
+fn folders_in(repository: &Path) -> BTreeSet<PathBuf> {
     let walk = WalkDir::new(repository).sort_by_file_name().into_iter().filter_entry(|entry| {
         let is_skipped = SKIPPED.iter().any(|name| entry.file_name() == *name)
             || entry.path().parent().is_some_and(|parent| data_folder(parent) == entry.path());
@@ -35,30 +61,15 @@ pub(super) fn find(repository: &Path) -> Vec<Root> {
         Ok(entry) => entry.into_path(),
         Err(error) => error.path().unwrap_or(repository).to_owned(),
     });
-    let (mut found, mut called) = (Vec::new(), HashSet::new());
-    for folder in folders.collect::<BTreeSet<_>>() {
-        let names = file_names(&folder);
-        let sign = names.as_ref().map_or(Sign::Certain, |names| sign(&folder, names, &mut called));
-        let is_project =
-            names.is_ok_and(|names| PROJECT_FILES.iter().any(|it| names.contains(*it)));
-        if sign != Sign::None {
-            found.push((sign, Root { folder: folder.clone(), tool: Tool::Terraform }));
-        }
-        if is_project {
-            found.push((Sign::Certain, Root { folder, tool: Tool::Pulumi }));
-        }
-    }
-    let is_called = |root: &Root| root.folder.canonicalize().is_ok_and(|it| called.contains(&it));
-    let roots = found.into_iter().filter(|(sign, root)| *sign == Sign::Certain || !is_called(root));
-    roots.map(|(_, root)| root).collect()
+    folders.collect()
 }
 
 /// Also adds the folders that this one calls to `called`.
-fn sign(folder: &Path, names: &BTreeSet<String>, called: &mut HashSet<PathBuf>) -> Sign {
-    if !names.iter().any(|name| split(name).is_some()) {
-        return Sign::None;
+fn evidence(folder: &Path, names: &BTreeSet<String>, called: &mut HashSet<PathBuf>) -> Evidence {
+    if !names.iter().any(|name| is_module_file(name)) {
+        return Evidence::None;
     }
-    let Ok(module) = Module::read(folder) else { return Sign::Certain };
+    let Ok(module) = Module::read(folder) else { return Evidence::Certain };
     for call in module.blocks("module", 1).unwrap_or_default() {
         let source = call.block.body.member("source").and_then(|source| source.literal());
         let local = source.filter(|source| source.starts_with("./") || source.starts_with("../"));
@@ -72,14 +83,14 @@ fn sign(folder: &Path, names: &BTreeSet<String>, called: &mut HashSet<PathBuf>) 
     let has_values =
         names.iter().any(|name| name.ends_with(".tfvars") || name.ends_with(".tfvars.json"));
     if has_run || has_block && names.contains(LOCK_FILE) {
-        Sign::Certain
+        Evidence::Certain
     } else if has_block
         || has_values
         || names.contains(LOCK_FILE)
         || module.blocks("provider", 1).is_ok_and(|blocks| !blocks.is_empty())
     {
-        Sign::Likely
+        Evidence::Likely
     } else {
-        Sign::None
+        Evidence::None
     }
 }

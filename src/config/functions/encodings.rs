@@ -4,25 +4,24 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::Digest;
 
-use super::super::fault::Fault;
-use super::{Answer, Value};
+use crate::config::eval::{EvalError, Evaluated, Value};
 
 const IN_QUERY: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b' ');
 
-pub(super) fn call(name: &str, arguments: &[Value]) -> Answer {
+pub(super) fn call(name: &str, arguments: &[Value]) -> Evaluated<Option<Value>> {
     let [value] = arguments else { return Ok(None) };
     Ok(Some(match name {
         "jsonencode" => json_text(value).into(),
         "jsondecode" => {
             let json = serde_json::from_str(&value.string()?);
-            Value::from_json(&json.map_err(|_| Fault::wrong("a string is not valid JSON"))?)?
+            Value::from_json(&json.map_err(|_| EvalError::wrong("a string is not valid JSON"))?)?
         }
         "base64encode" => BASE64_STANDARD.encode(value.string()?).into(),
         "base64decode" => {
             let bytes = BASE64_STANDARD.decode(value.string()?.replace(['\r', '\n'], "")).ok();
             let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
-            text.ok_or_else(|| Fault::wrong("a string is not UTF-8 text in base64"))?.into()
+            text.ok_or_else(|| EvalError::wrong("a string is not UTF-8 text in base64"))?.into()
         }
         "urlencode" => {
             utf8_percent_encode(&value.string()?, IN_QUERY).to_string().replace(' ', "+").into()

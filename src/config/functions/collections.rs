@@ -2,15 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::super::fault::{Evaluated, Fault};
-use super::super::types::unify;
-use super::{Answer, Value};
+use crate::config::eval::{EvalError, Evaluated, Value, unify};
 
 /// OpenTofu's own limit.
 const MAX_RANGE: usize = 1024;
 
-pub(super) fn call(name: &str, arguments: &[Value]) -> Answer {
-    let lacks = |what: &str| Fault::wrong(format!("there is no {what}"));
+pub(super) fn call(name: &str, arguments: &[Value]) -> Evaluated<Option<Value>> {
+    let lacks = |what: &str| EvalError::wrong(format!("there is no {what}"));
     let lists = || arguments.iter().map(Value::items).collect::<Evaluated<Vec<_>>>();
     let is_filled = |value: &Value| *value != Value::Null && *value != "".into();
     let truths = |list: &Value| {
@@ -36,7 +34,7 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Answer {
         ("zipmap", [keys, values]) if keys.items()?.len() == values.items()?.len() => {
             Value::Map(keys.strings()?.into_iter().zip(values.items()?.iter().cloned()).collect())
         }
-        ("zipmap", [_, _]) => return Err(Fault::wrong("the lists differ in length")),
+        ("zipmap", [_, _]) => return Err(EvalError::wrong("the lists differ in length")),
         ("concat", [_, ..]) => Value::List(lists()?.concat()),
         ("element", [Value::List(items), index]) => {
             let index = index.whole()?.checked_rem_euclid(items.len() as i64);
@@ -55,7 +53,7 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Answer {
         ("one", [list]) => match list.items()? {
             [] => Value::Null,
             [only] => only.clone(),
-            _ => return Err(Fault::wrong("the list has several items")),
+            _ => return Err(EvalError::wrong("the list has several items")),
         },
         ("coalesce", _) => {
             unify(arguments.to_vec())?.into_iter().find(is_filled).ok_or_else(|| lacks("value"))?
@@ -91,7 +89,7 @@ pub(super) fn call(name: &str, arguments: &[Value]) -> Answer {
             list.items()?.iter().try_fold(Value::Number(0.0), add)?
         }
         ("range", _) if arguments.iter().any(|it| it.number().is_ok() && it.whole().is_err()) => {
-            return Err(Fault::unknown("a range of fractions"));
+            return Err(EvalError::unknown("a range of fractions"));
         }
         ("range", [end]) => range(0, end.whole()?, None)?,
         ("range", [start, end]) => range(start.whole()?, end.whole()?, None)?,
@@ -113,7 +111,7 @@ fn range(start: i64, end: i64, step: Option<i64>) -> Evaluated {
     let numbers = numbers.take_while(|number| if step < 0 { *number > end } else { *number < end });
     let numbers: Vec<_> = numbers.take(MAX_RANGE + 1).map(|it| Value::Number(it as f64)).collect();
     if numbers.len() > MAX_RANGE || step == 0 || (end - start).signum() == -step.signum() {
-        return Err(Fault::wrong(format!("the range does not end within {MAX_RANGE} steps")));
+        return Err(EvalError::wrong(format!("the range does not end within {MAX_RANGE} steps")));
     }
     Ok(Value::List(numbers))
 }

@@ -2,9 +2,10 @@
 
 use hcl_edit::template::{Directive, Element, Strip, Template};
 
-use super::fault::{Evaluated, Fault};
-use super::{Scope, Value};
-use crate::workdir::hcl;
+use super::error::EvalError;
+use super::evaluator::Evaluator;
+use super::value::{Evaluated, Value};
+use crate::config::hcl;
 
 #[derive(Default)]
 struct Rendered {
@@ -12,7 +13,7 @@ struct Rendered {
     marked: bool,
 }
 
-impl Scope<'_> {
+impl Evaluator<'_> {
     /// A template that is only one interpolation keeps that value's type.
     pub(super) fn template(&self, template: &Template) -> Evaluated {
         if let Some(Element::Interpolation(only)) = template.as_single_element() {
@@ -23,14 +24,14 @@ impl Scope<'_> {
         Ok(Value::String(rendered.text).marked_if(rendered.marked))
     }
 
-    pub(super) fn template_text(&self, text: &str) -> Evaluated {
+    pub(in crate::config) fn template_text(&self, text: &str) -> Evaluated {
         if !text.contains("${") && !text.contains("%{") {
             return Ok(text.into());
         }
         // Parsing takes far longer than copying a value does.
         self.spend(4096 + 16 * text.len())?;
         let template = hcl::parse(text, hcl_edit::parser::parse_template);
-        self.template(&template.map_err(|_| Fault::wrong("a string is not a valid template"))?)
+        self.template(&template.map_err(|_| EvalError::wrong("a string is not a valid template"))?)
     }
 
     /// `around` are the `~` marks of the directives that enclose the template.

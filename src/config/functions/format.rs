@@ -4,24 +4,24 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::super::fault::{Evaluated, Fault};
 use super::encodings::json_text;
+use super::limit::fits;
 use super::strings::letters;
-use super::{Answer, Value, fits};
+use crate::config::eval::{EvalError, Evaluated, Value};
 
 static VERB: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?s)%([-0]?)([1-9][0-9]{0,3})?(?:\.([0-9]{1,4}))?(?:\[([1-9][0-9]{0,3})\])?(.?)")
         .expect("it is a constant")
 });
 
-pub(super) fn call(name: &str, arguments: &[Value]) -> Answer {
+pub(super) fn call(name: &str, arguments: &[Value]) -> Evaluated<Option<Value>> {
     Ok(Some(match (name, arguments) {
         ("format", [template, values @ ..]) => format(&template.string()?, values)?.into(),
         ("formatlist", [template, values @ ..]) => {
             let mut lengths = values.iter().filter_map(|it| it.items().ok().map(<[_]>::len));
             let length = lengths.next().unwrap_or(1);
             if lengths.any(|other| other != length) {
-                return Err(Fault::wrong("the lists differ in length"));
+                return Err(EvalError::wrong("the lists differ in length"));
             }
             let (template, mut bytes) = (template.string()?, 0);
             let row = |index: usize| {
@@ -51,7 +51,8 @@ fn format(template: &str, values: &[Value]) -> Evaluated<String> {
         let (flag, width, precision, verb) = (&found[1], number(2), number(3), &found[5]);
         next = number(4).unwrap_or(next + 1);
         used = used.max(next);
-        let value = values.get(next - 1).ok_or_else(|| Fault::wrong("there are too few values"))?;
+        let value =
+            values.get(next - 1).ok_or_else(|| EvalError::wrong("there are too few values"))?;
         let text = match (verb, precision, value) {
             ("s", None, _) | ("v", None, Value::String(_) | Value::Bool(_)) => value.string()?,
             ("s", Some(most @ 1..), _) => letters(&value.string()?)?.iter().take(most).collect(),
@@ -67,7 +68,7 @@ fn format(template: &str, values: &[Value]) -> Evaluated<String> {
             ("v", None, Value::Null | Value::List(_) | Value::Set(_) | Value::Map(_)) => {
                 json_text(value)
             }
-            _ => return Err(Fault::unknown("this verb")),
+            _ => return Err(EvalError::unknown("this verb")),
         };
         let lacking = match width {
             Some(width) => width.saturating_sub(letters(&text)?.len()),
@@ -81,7 +82,7 @@ fn format(template: &str, values: &[Value]) -> Evaluated<String> {
         fits(1, out.len())?;
     }
     if used < values.len() {
-        return Err(Fault::wrong("there are too many values"));
+        return Err(EvalError::wrong("there are too many values"));
     }
     Ok(out + &template[copied..])
 }

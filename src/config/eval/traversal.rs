@@ -1,21 +1,19 @@
 //! Names, attributes, indexes and splats.
 
-use std::rc::Rc;
-
 use hcl_edit::Decorated;
 use hcl_edit::expr::{Expression, TraversalOperator};
 
-use super::fault::{Evaluated, Fault};
-use super::{Scope, Value};
+use super::error::EvalError;
+use super::evaluator::Evaluator;
+use super::value::{Evaluated, Value};
 
-type Steps = [Decorated<TraversalOperator>];
+type Operators = [Decorated<TraversalOperator>];
 
-impl Scope<'_> {
-    pub(super) fn traversal(&self, start: &Expression, steps: &Steps) -> Evaluated {
+impl Evaluator<'_> {
+    pub(super) fn traversal(&self, start: &Expression, steps: &Operators) -> Evaluated {
         let Expression::Variable(root) = start else { return self.walk(&self.eval(start)?, steps) };
         let root = root.as_str();
-        let bound = self.bound.borrow().iter().rfind(|it| it.0 == root).map(|it| Rc::clone(&it.1));
-        if let Some(value) = bound {
+        if let Some(value) = self.bound_value(root) {
             return self.walk(&value, steps);
         }
         let name = steps.first().and_then(|step| match step.value() {
@@ -24,12 +22,13 @@ impl Scope<'_> {
             _ => None,
         });
         // A bare word may be a secret that lacks its quotes, so it is not named.
-        let name =
-            name.ok_or_else(|| Fault::fatal("a bare word has no value; put a string in quotes"))?;
+        let name = name.ok_or_else(|| {
+            EvalError::fatal("a bare word has no value", "put a string in quotes")
+        })?;
         self.walk(&*self.reference(root, name)?, &steps[1..])
     }
 
-    fn walk(&self, mut value: &Value, steps: &Steps) -> Evaluated {
+    fn walk(&self, mut value: &Value, steps: &Operators) -> Evaluated {
         let mut marked = false;
         for (done, step) in steps.iter().enumerate() {
             while let Value::Sensitive(inner) = value {
@@ -62,12 +61,12 @@ impl Scope<'_> {
                 }
                 _ => return Err(value.expected("a map or a list")),
             }
-            .ok_or_else(|| Fault::wrong("a map or list lacks the key that is asked for"))?;
+            .ok_or_else(|| EvalError::wrong("a map or list lacks the key that is asked for"))?;
         }
         Ok(value.clone().marked_if(marked))
     }
 
-    fn splat(&self, value: &Value, within: &Steps, after: &Steps) -> Evaluated {
+    fn splat(&self, value: &Value, within: &Operators, after: &Operators) -> Evaluated {
         let items = match value {
             Value::Null => &[],
             Value::List(items) | Value::Set(items) => &items[..],

@@ -8,12 +8,13 @@ use hcl_edit::expr::{
 };
 use hcl_edit::{Decorated, Ident};
 
-use super::fault::{Evaluated, Fault, Reach};
+use super::error::{EvalError, EvalErrorKind};
+use super::evaluator::Evaluator;
 use super::types::unify;
-use super::{Scope, Value};
+use super::value::{Evaluated, Value};
 
-impl Scope<'_> {
-    pub(super) fn eval(&self, expression: &Expression) -> Evaluated {
+impl Evaluator<'_> {
+    pub(in crate::config) fn eval(&self, expression: &Expression) -> Evaluated {
         self.nested(|| match expression {
             Expression::Null(_) => Ok(Value::Null),
             Expression::Bool(truth) => Ok(Value::Bool(*truth.value())),
@@ -39,10 +40,10 @@ impl Scope<'_> {
         Ok(self.eval(expression)?.peeled(marked))
     }
 
-    /// For an expression whose value is not needed: only a fatal fault counts.
-    pub(super) fn unneeded(&self, expression: &Expression) -> Evaluated<Option<Value>> {
+    /// For an expression whose value is not needed: only a fatal error counts.
+    pub(in crate::config) fn unneeded(&self, expression: &Expression) -> Evaluated<Option<Value>> {
         match self.eval(expression) {
-            Err(fault) if fault.reach == Reach::Fatal => Err(fault),
+            Err(error) if error.kind == EvalErrorKind::Fatal => Err(error),
             other => Ok(other.ok()),
         }
     }
@@ -139,7 +140,7 @@ impl Scope<'_> {
         let member = |(key, mut group): (String, Vec<Value>)| match group.len() {
             _ if each.grouping => Ok((key, Value::List(group))),
             1 => Ok((key, group.remove(0))),
-            _ => Err(Fault::wrong("a `for` makes the same key twice")),
+            _ => Err(EvalError::wrong("a `for` makes the same key twice")),
         };
         let result = match each.key_expr {
             Some(_) => Value::Map(groups.into_iter().map(member).collect::<Evaluated<_>>()?),
@@ -150,7 +151,7 @@ impl Scope<'_> {
 }
 
 fn operate(operator: BinaryOperator, left: &Value, right: &Value) -> Evaluated {
-    let numbers = || Ok::<_, Fault>((left.number()?, right.number()?));
+    let numbers = || Ok::<_, EvalError>((left.number()?, right.number()?));
     let arithmetic = |work: fn(f64, f64) -> f64| {
         let (left, right) = numbers()?;
         Value::from_number(work(left, right))
@@ -158,7 +159,7 @@ fn operate(operator: BinaryOperator, left: &Value, right: &Value) -> Evaluated {
     let truth = match operator {
         // A list never equals a tuple, nor a map an object, and upstate does not tell them apart.
         BinaryOperator::Eq | BinaryOperator::NotEq if left == right && left.is_collection() => {
-            return Err(Fault::unknown("whether two collections are of one type"));
+            return Err(EvalError::unknown("whether two collections are of one type"));
         }
         BinaryOperator::Eq => left == right,
         BinaryOperator::NotEq => left != right,

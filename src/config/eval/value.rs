@@ -3,7 +3,9 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use super::fault::{Evaluated, Fault};
+use super::error::EvalError;
+
+pub(crate) type Evaluated<T = Value> = Result<T, EvalError>;
 
 /// Whole numbers below this are exact.
 const EXACT: f64 = (1_u64 << 53) as f64;
@@ -11,7 +13,7 @@ const MAX_NESTING: usize = 100;
 
 /// Tuples count as lists here, and objects as maps.
 #[derive(Clone, PartialEq, PartialOrd)]
-pub(in crate::workdir) enum Value {
+pub(crate) enum Value {
     Bool(bool),
     Number(f64),
     String(String),
@@ -26,16 +28,16 @@ pub(in crate::workdir) enum Value {
 
 impl Value {
     /// OpenTofu's numbers have 512 bits. One that 64 bits may have rounded is refused.
-    pub(super) fn from_number(number: f64) -> Evaluated {
+    pub(crate) fn from_number(number: f64) -> Evaluated {
         let digits = || number.abs().to_string().trim_matches(['0', '.']).len();
         if number.abs() < EXACT && (number.fract() == 0.0 || digits() <= 13) {
             Ok(Self::Number(number))
         } else {
-            Err(Fault::unknown("a number with so many digits"))
+            Err(EvalError::unknown("a number with so many digits"))
         }
     }
 
-    pub(super) fn from_json(json: &serde_json::Value) -> Evaluated {
+    pub(crate) fn from_json(json: &serde_json::Value) -> Evaluated {
         use serde_json::Value as Json;
         Ok(match json {
             Json::Null => Self::Null,
@@ -50,7 +52,7 @@ impl Value {
         })
     }
 
-    pub(in crate::workdir) fn to_json(&self) -> serde_json::Value {
+    pub(crate) fn to_json(&self) -> serde_json::Value {
         match self {
             Self::Null => serde_json::Value::Null,
             Self::Bool(truth) => (*truth).into(),
@@ -63,13 +65,13 @@ impl Value {
         }
     }
 
-    pub(super) fn set(mut items: Vec<Self>) -> Self {
+    pub(crate) fn set(mut items: Vec<Self>) -> Self {
         items.sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
         items.dedup();
         Self::Set(items)
     }
 
-    pub(super) fn expected(&self, what: &str) -> Fault {
+    pub(crate) fn expected(&self, what: &str) -> EvalError {
         let found = match self {
             Self::Null => "null",
             Self::Bool(_) => "a bool",
@@ -80,10 +82,10 @@ impl Value {
             Self::Map(_) => "a map",
             Self::Sensitive(value) => return value.expected(what),
         };
-        Fault::wrong(format!("expected {what}, but found {found}"))
+        EvalError::wrong(format!("expected {what}, but found {found}"))
     }
 
-    pub(in crate::workdir) fn string(&self) -> Evaluated<String> {
+    pub(crate) fn string(&self) -> Evaluated<String> {
         match self {
             Self::String(text) => Ok(text.clone()),
             Self::Bool(truth) => Ok(truth.to_string()),
@@ -92,7 +94,7 @@ impl Value {
         }
     }
 
-    pub(super) fn number(&self) -> Evaluated<f64> {
+    pub(crate) fn number(&self) -> Evaluated<f64> {
         match self {
             Self::Number(number) => Ok(*number),
             Self::String(text) => match text.parse::<f64>() {
@@ -103,14 +105,15 @@ impl Value {
         }
     }
 
-    pub(super) fn whole(&self) -> Evaluated<i64> {
+    pub(crate) fn whole(&self) -> Evaluated<i64> {
         let number = self.number()?;
-        (number.fract() == 0.0)
-            .then_some(number as i64)
-            .ok_or_else(|| Fault::wrong("a number is not whole"))
+        if number.fract() != 0.0 {
+            return Err(EvalError::wrong("a number is not whole"));
+        }
+        Ok(number as i64)
     }
 
-    pub(super) fn bool(&self) -> Evaluated<bool> {
+    pub(crate) fn bool(&self) -> Evaluated<bool> {
         match self {
             Self::Bool(truth) => Ok(*truth),
             Self::String(text) if text == "true" || text == "1" => Ok(true),
@@ -119,37 +122,37 @@ impl Value {
         }
     }
 
-    pub(in crate::workdir) fn items(&self) -> Evaluated<&[Self]> {
+    pub(crate) fn items(&self) -> Evaluated<&[Self]> {
         match self {
             Self::List(items) | Self::Set(items) => Ok(items),
             _ => Err(self.expected("a list")),
         }
     }
 
-    pub(super) fn strings(&self) -> Evaluated<Vec<String>> {
+    pub(crate) fn strings(&self) -> Evaluated<Vec<String>> {
         self.items()?.iter().map(Self::string).collect()
     }
 
-    pub(in crate::workdir) fn members(&self) -> Evaluated<&BTreeMap<String, Self>> {
+    pub(crate) fn members(&self) -> Evaluated<&BTreeMap<String, Self>> {
         match self {
             Self::Map(members) => Ok(members),
             _ => Err(self.expected("a map")),
         }
     }
 
-    pub(super) fn is_collection(&self) -> bool {
+    pub(crate) fn is_collection(&self) -> bool {
         matches!(self, Self::List(_) | Self::Set(_) | Self::Map(_))
     }
 
     /// Without its own mark, which is added to `marked`. Its parts keep theirs.
-    pub(super) fn peeled(self, marked: &mut bool) -> Self {
+    pub(crate) fn peeled(self, marked: &mut bool) -> Self {
         let Self::Sensitive(value) = self else { return self };
         *marked = true;
         value.peeled(marked)
     }
 
     /// Without any mark at any depth.
-    pub(in crate::workdir) fn bare(self, marked: &mut bool) -> Self {
+    pub(crate) fn bare(self, marked: &mut bool) -> Self {
         match self.peeled(marked) {
             Self::List(items) => items.into_iter().map(|item| item.bare(marked)).collect(),
             Self::Set(items) => Self::set(items.into_iter().map(|it| it.bare(marked)).collect()),
@@ -160,12 +163,12 @@ impl Value {
         }
     }
 
-    pub(super) fn marked_if(self, marked: bool) -> Self {
+    pub(crate) fn marked_if(self, marked: bool) -> Self {
         if marked { Self::Sensitive(Box::new(self.peeled(&mut true))) } else { self }
     }
 
     /// Roughly the bytes that it takes, unless it is nested too deep.
-    pub(super) fn weight(&self, depth: usize) -> Option<usize> {
+    pub(crate) fn weight(&self, depth: usize) -> Option<usize> {
         let inner = |value: &Self| value.weight(depth + 1);
         let parts = match self {
             _ if depth > MAX_NESTING => None,

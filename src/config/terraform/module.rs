@@ -1,0 +1,134 @@
+//! The configuration files of one folder, chosen and ordered as OpenTofu does.
+//!
+//! A file is parsed only if it may hold a block that is asked for. So a fault elsewhere, or the
+//! syntax of Terraform 0.11, does not keep a folder's backend from being read.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use crate::config::files::file_names;
+use crate::config::syntax::{ConfigFile, HclBlock, SyntaxNode};
+use crate::error::{Error, Result};
+
+pub(crate) struct Module {
+    pub(crate) folder: PathBuf,
+    /// The ordinary files by name, then the override files.
+    files: Vec<ModuleFile>,
+}
+
+struct ModuleFile {
+    file: Rc<ConfigFile>,
+    is_override: bool,
+    parsed: OnceCell<Result<SyntaxNode>>,
+}
+
+/// A block, and what its file means for it.
+pub(crate) struct ModuleBlock<'a> {
+    pub(crate) block: HclBlock<'a>,
+    /// Its file's place in the order of loading.
+    pub(crate) file_index: usize,
+    pub(crate) is_override: bool,
+}
+
+impl Module {
+    pub(crate) fn read(folder: &Path) -> Result<Self> {
+        let names = file_names(folder)?;
+        let mut files = Vec::new();
+        for name in &names {
+            let Some((stem, ending)) = stem_and_ending(name) else { continue };
+            let hiding = format!("{stem}{}", ending.replace(".tf", ".tofu"));
+            if hiding != *name && names.contains(&hiding) {
+                continue;
+            }
+            let is_override = stem == "override" || stem.ends_with("_override");
+            if let Some(file) = ConfigFile::read(&folder.join(name))? {
+                files.push(ModuleFile { file, is_override, parsed: OnceCell::new() });
+            }
+        }
+        files.sort_by_key(|file| file.is_override);
+        Ok(Self { folder: folder.to_owned(), files })
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    /// The top-level blocks of one kind, those of override files last.
+    pub(crate) fn blocks(&self, kind: &str, labels: usize) -> Result<Vec<ModuleBlock<'_>>> {
+        self.search(|file| may_hold(file, kind), |root| root.blocks(kind, labels))
+    }
+
+    /// The same for the blocks inside `terraform` blocks.
+    pub(crate) fn settings(&self, kind: &str, labels: usize) -> Result<Vec<ModuleBlock<'_>>> {
+        self.search(
+            |file| may_hold(file, "terraform") && file.text.contains(kind),
+            |root| {
+                let mut blocks = Vec::new();
+                for terraform in root.blocks("terraform", 0)? {
+                    blocks.extend(terraform.body.blocks(kind, labels)?);
+                }
+                Ok(blocks)
+            },
+        )
+    }
+
+    fn search<'a>(
+        &'a self,
+        is_worth_parsing: impl Fn(&ConfigFile) -> bool,
+        blocks_in: impl Fn(&'a SyntaxNode) -> Result<Vec<HclBlock<'a>>>,
+    ) -> Result<Vec<ModuleBlock<'a>>> {
+        let mut found = Vec::new();
+        for (index, ModuleFile { file, is_override, parsed }) in self.files.iter().enumerate() {
+            if is_worth_parsing(file) {
+                let root = parsed.get_or_init(|| file.parse()).as_ref().map_err(Error::clone)?;
+                let blocks = blocks_in(root)?;
+                let is_override = *is_override;
+                found.extend(blocks.into_iter().map(|block| ModuleBlock {
+                    block,
+                    file_index: index,
+                    is_override,
+                }));
+            }
+        }
+        Ok(found)
+    }
+}
+
+/// Refuses a second block where the ordinary files may hold only one.
+pub(crate) fn at_most_one<'a>(
+    what: &str,
+    found: impl IntoIterator<Item = &'a ModuleBlock<'a>>,
+) -> Result<()> {
+    let mut places = found.into_iter().filter(|it| !it.is_override).map(|it| &it.block.body.place);
+    if let (Some(first), Some(second)) = (places.next(), places.next()) {
+        let error = Error::config(format!("a second {what}, after {first}"));
+        return Err(error.at(second).hint("remove one of them"));
+    }
+    Ok(())
+}
+
+pub(crate) fn is_module_file(name: &str) -> bool {
+    stem_and_ending(name).is_some()
+}
+
+/// `None` for a file that is no part of a module.
+fn stem_and_ending(name: &str) -> Option<(&str, &'static str)> {
+    if name.starts_with('.') {
+        return None;
+    }
+    let endings = [".tf", ".tf.json", ".tofu", ".tofu.json"];
+    endings.into_iter().find_map(|ending| Some((name.strip_suffix(ending)?, ending)))
+}
+
+/// A native block begins its line, or follows a comment there.
+fn may_hold(file: &ConfigFile, kind: &str) -> bool {
+    if file.is_json {
+        return file.text.contains(kind);
+    }
+    let mut starts = file.text.split(['\n', '\r']).flat_map(|line| line.split("*/"));
+    starts.any(|start| {
+        let after = start.trim_start().strip_prefix(kind);
+        after.is_some_and(|after| !after.starts_with(|c: char| c.is_alphanumeric() || c == '_'))
+    })
+}

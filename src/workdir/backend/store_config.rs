@@ -1,0 +1,45 @@
+//! A store as a block configures it, or as `init` recorded it.
+
+use semver::Version;
+use serde::{Deserialize, Serialize};
+
+use super::schema::{AttributeValues, Schema};
+use crate::state::terraform::address::Source;
+
+/// A backend, or with a provider a state store. A `cloud` block is the backend `cloud`.
+#[derive(Clone)]
+pub(in crate::workdir) struct StoreConfig {
+    pub(in crate::workdir) kind: String,
+    pub(in crate::workdir) settings: AttributeValues,
+    pub(super) provider: Option<StoreProvider>,
+}
+
+#[derive(Clone)]
+pub(super) struct StoreProvider {
+    pub(super) source: Source,
+    /// Only a provider that `init` installs has one.
+    pub(super) version: Option<Version>,
+    pub(super) supply: Supply,
+    pub(super) settings: AttributeValues,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Supply {
+    #[default]
+    ManagedByTerraform,
+    BuiltIn,
+    Reattached,
+    DevOverride,
+}
+
+impl StoreConfig {
+    /// What a directory without a block uses.
+    pub(super) fn implied() -> Self {
+        Self { kind: "local".to_owned(), settings: AttributeValues::new(), provider: None }
+    }
+
+    pub(super) fn schema(&self) -> Schema {
+        if self.provider.is_some() { Schema::default() } else { Schema::of(&self.kind) }
+    }
+}

@@ -1,0 +1,83 @@
+//! One working directory, and what the planner asks of it.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use semver::Version;
+
+use super::providers::{self, Declared, LockFile};
+use crate::config::terraform::{Module, data_folder};
+use crate::error::{Error, Result};
+use crate::plan::Workdir;
+use crate::state::terraform::address::Source;
+
+pub(crate) struct Directory {
+    pub(super) path: PathBuf,
+    lock_file: OnceCell<Result<Rc<LockFile>>>,
+    declared: OnceCell<Result<Declared>>,
+}
+
+impl Directory {
+    pub(crate) fn at(folder: &Path) -> Self {
+        Self { path: folder.to_owned(), lock_file: OnceCell::new(), declared: OnceCell::new() }
+    }
+
+    /// The directory that a state belongs to: its own, or the one above `terraform.tfstate.d`.
+    pub(crate) fn of_state(state: &Path) -> Self {
+        let state = std::path::absolute(state).unwrap_or_else(|_| state.to_owned());
+        let in_directory = match state.ancestors().nth(2) {
+            Some(workspaces) if workspaces.ends_with("terraform.tfstate.d") => workspaces,
+            _ => &state,
+        };
+        Self::at(in_directory.parent().unwrap_or(&state))
+    }
+
+    /// Why the lock file could not be read, if a plan needed it. That plan is then worthless.
+    pub(crate) fn lock_file_error(&self) -> Option<&Error> {
+        self.lock_file.get()?.as_ref().err()
+    }
+
+    /// Whether the two lock files have a provider in common, at different releases.
+    pub(crate) fn pins_otherwise_than(&self, other: &Self) -> bool {
+        self.pins().iter().any(|(source, release)| {
+            let differs = |(it, its): &(Source, Version)| {
+                it.identity() == source.identity() && its != release
+            };
+            other.pins().iter().any(differs)
+        })
+    }
+
+    /// `None` if it cannot be read, which [`Self::lock_file_error`] then tells.
+    fn lock_file(&self) -> Option<&LockFile> {
+        self.lock_file.get_or_init(|| providers::read_lock_file(&self.path)).as_deref().ok()
+    }
+
+    fn declared_sources(&self, name: &str) -> Result<Vec<Source>> {
+        let read = || providers::read_declared(&Module::read(&self.path)?);
+        let declared = self.declared.get_or_init(read).as_ref().map_err(Error::clone)?;
+        Ok(declared.get(name).cloned().unwrap_or_default())
+    }
+}
+
+impl Workdir for Directory {
+    fn pins(&self) -> &[(Source, Version)] {
+        self.lock_file().map_or(&[], |lock_file| &lock_file.pins)
+    }
+
+    fn hashes(&self, source: &Source, release: &Version) -> Option<&[String]> {
+        let LockFile { pins, hashes } = self.lock_file()?;
+        let is_it = |(pin, version): &(Source, Version)| {
+            version == release && pin.identity() == source.identity()
+        };
+        pins.iter().position(is_it).map(|index| hashes[index].as_slice())
+    }
+
+    fn installed(&self) -> Option<PathBuf> {
+        Some(data_folder(&self.path).join("providers"))
+    }
+
+    fn declared(&self, name: &str) -> Result<Vec<Source>, String> {
+        self.declared_sources(name).map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,47 @@
+//! Where a root keeps its states, and what to run where upstate cannot reach them.
+
+use std::path::Path;
+
+use serde_json::{Map, Value};
+
+use crate::error::Error;
+use crate::text::shell_word;
+
+/// Where a root's states are. Settings and URLs may hold secrets, so this is not `Debug`.
+pub(crate) enum Storage {
+    Backend {
+        /// `local`, `s3`, `azurerm`, `gcs`, `pg` or `http`.
+        kind: String,
+        /// Under the backend's own names, with its types. What is unset is left out, and neither
+        /// defaults nor environment variables are filled in. Paths are relative to the folder.
+        settings: Map<String, Value>,
+        /// Why `apply` must leave these states alone.
+        refusal: Option<Error>,
+    },
+    /// A self-managed Pulumi backend.
+    Pulumi {
+        /// `s3://`, `gs://`, `azblob://`, or `file://` and an absolute path that is not escaped.
+        url: String,
+        project: String,
+    },
+    /// Only the tool itself can reach the states.
+    Unreachable {
+        /// Such as `backend "consul"`.
+        store: String,
+        /// The shell command that upgrades the selected workspace or stack.
+        command: String,
+    },
+}
+
+impl Storage {
+    pub(super) fn unreachable(store: String, folder: &Path, pull: &str, push: &str) -> Self {
+        let command = format!("(cd {} && {pull} | upstate apply - | {push})", quoted(folder));
+        Self::Unreachable { store, command }
+    }
+}
+
+/// A folder as one word of a shell command, which no program takes for an option.
+pub(super) fn quoted(folder: &Path) -> String {
+    let text = folder.to_string_lossy();
+    shell_word(&if text.starts_with('-') { format!("./{text}") } else { text.into_owned() })
+}
