@@ -233,8 +233,8 @@ fn convert(
         absent.map(|(name, _)| (name.clone(), Json::Array(Vec::new()))).collect();
     for (name, (value, place)) in attributes {
         let value = schema.convert(name, value, recorded.and_then(|recorded| recorded.get(name)));
-        settings
-            .insert(name.clone(), value.map_err(|it| it.about(&subject(name, place.as_ref())))?);
+        let value = value.map_err(|error| error.about(&subject(name, place.as_ref())))?;
+        settings.insert(name.clone(), value);
     }
     Ok(settings)
 }

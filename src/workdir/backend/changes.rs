@@ -154,13 +154,8 @@ fn in_provider(old: &StoreProvider, new: &StoreProvider) -> Vec<BackendChange> {
         let (from, to) = (old.source.to_string(), new.source.to_string());
         Some(BackendChange::of(BackendChangeKind::ProviderUsed, effect, "provider", from, to))
     } else if old.supply != new.supply {
-        Some(BackendChange::of(
-            BackendChangeKind::ProviderUsed,
-            effect,
-            "supply",
-            old.supply,
-            new.supply,
-        ))
+        let (from, to) = (old.supply, new.supply);
+        Some(BackendChange::of(BackendChangeKind::ProviderUsed, effect, "supply", from, to))
     } else {
         match old.version.cmp(&new.version) {
             Ordering::Less => Some(versions(BackendChangeKind::ProviderUpgraded)),
@@ -168,12 +163,7 @@ fn in_provider(old: &StoreProvider, new: &StoreProvider) -> Vec<BackendChange> {
             Ordering::Equal => None,
         }
     };
-    let pair = [&old.settings, &new.settings];
-    let configured = BackendChange::in_settings(
-        BackendChangeKind::ProviderConfig,
-        effect,
-        Schema::default(),
-        pair,
-    );
+    let (kind, pair) = (BackendChangeKind::ProviderConfig, [&old.settings, &new.settings]);
+    let configured = BackendChange::in_settings(kind, effect, Schema::default(), pair);
     used.into_iter().chain(configured).collect()
 }

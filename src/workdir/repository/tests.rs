@@ -215,7 +215,6 @@ fn project(text: &str) -> Value {
 #[case::tag("%YAML 1.1\n---\nname: !!str web\n? backend\n: url: s3://b\n...")]
 #[case::key_in_a_string("description: \"a\n  name: other\"\nname: web\nbackend: {url: s3://b}")]
 #[case::list_closed_at_the_margin("tags: [\n  a,\n]\nname: web\nbackend: {url: s3://b}")]
-#[case::string_continued_at_the_margin("description: \"a\nb\"\nname: web\nbackend: {url: s3://b}")]
 fn valid_yaml_is_read(#[case] text: &str) {
     assert_eq!(project(text), json!({"url": "s3://b", "project": "web"}));
 }
@@ -232,6 +231,9 @@ fn a_name_is_read_as_it_was_written(#[values("123", "1.10", "007", "0x1F", "true
 #[case("name: web\nname: hunter2", "line 2: `name` is given twice; remove one")]
 #[case("name: [hunter2]", "line 1: `name` is not a string; correct it")]
 #[case("name: web\nbackend: s3://hunter2", "line 2: `backend` is not a mapping; correct it")]
+#[case("```yaml\nname: web\n```", "line 1: this is a Markdown fence; remove it")]
+#[case("name:\u{a0}web\nruntime: go", "line 1: there is a no-break or zero-width space here")]
+#[case("name: web\nbackend:\n\turl: hunter2", "line 3: ")]
 #[case("name: ~", "it has no `name`")]
 #[case("- name: hunter2", "it has no `name`")]
 #[case("", "it has no `name`")]

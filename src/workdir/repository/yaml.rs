@@ -38,15 +38,19 @@ impl YamlDocument {
         if let Some(offset) = text.find('\0') {
             return Err(not_yaml(text::line_at(text.as_bytes(), offset), None));
         }
+        // The parser refuses a tab before a value, which YAML allows. No name or URL holds one.
+        let text = text.replace(":\t", ": ");
         let mut document = Self { nodes: Vec::new() };
         let mut anchors = HashMap::new();
         let mut open_collections = Vec::new();
-        let mut parser = Parser::new_from_str(text);
+        let mut parser = Parser::new_from_str(&text);
         loop {
             // The parser's own error is not kept as the source, since it may quote the text.
             let (event, mark) = parser.next_token().map_err(|error| {
+                let line = error.marker().line();
                 let key = document.key_being_read(open_collections.len());
-                not_yaml(error.marker().line(), key.filter(|key| known_keys.contains(key)))
+                let key = key.filter(|key| known_keys.contains(key));
+                slip_near(&text, line).unwrap_or_else(|| not_yaml(line, key))
             })?;
             let (content, anchor) = match event {
                 Event::Nothing | Event::StreamStart | Event::DocumentStart => continue,
@@ -164,6 +168,16 @@ impl YamlDocument {
 
 fn is_null(plain: &str) -> bool {
     matches!(plain, "" | "~" | "null" | "Null" | "NULL")
+}
+
+/// What pasting left on the line where the parser stopped, or on the one before: after a key with
+/// no plain space, the parser reads on into the next line.
+fn slip_near(text: &str, line: usize) -> Option<Error> {
+    let lines = (1..).zip(text.lines().flat_map(|line| line.split('\r')));
+    let mut near = lines.skip(line.saturating_sub(2)).take(2);
+    near.find_map(|(number, line)| {
+        Some(Error::config(text::slip_at(line, 0)?).at(format!("line {number}")))
+    })
 }
 
 fn not_yaml(line: usize, key: Option<&str>) -> Error {
