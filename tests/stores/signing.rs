@@ -50,7 +50,7 @@ fn aws_signatures_hold_for_any_name() {
 const PROFILES: &str = "\
     [profile keys]\naws_access_key_id = test\naws_secret_access_key = hunter2\n\
     [profile role]\nrole_arn = arn:aws:iam::123456789012:role/ops\nsource_profile = keys\n\
-    [profile orphan]\nrole_arn = arn:aws:iam::123456789012:role/ops\nsource_profile = gone\n\
+    [profile no-source]\nrole_arn = arn:aws:iam::123456789012:role/ops\n\
     [profile portal]\nsso_session = work\nsso_account_id = 123456789012\nsso_role_name = ops\n\
     [profile behind-portal]\nrole_arn = arn:aws:iam::123456789012:role/ops\nsource_profile = portal\n\
     [sso-session work]\nsso_region = us-east-1\nsso_start_url = http://127.0.0.1:1/start\n";
@@ -67,7 +67,7 @@ const PROFILES: &str = "\
 #[case::unreachable("profile=role", None, "STS cannot be reached")]
 #[case::sso("profile=portal", None, "aws sso login")]
 #[case::role_behind_sso("profile=behind-portal", None, "aws sso login")]
-#[case::no_source("profile=orphan", None, "the profile is missing or incomplete")]
+#[case::no_source("profile=no-source", None, "the profile is missing or incomplete")]
 #[case::no_profile("profile=nonesuch", None, "there are no credentials")]
 fn a_failed_aws_sign_in_names_its_remedy(
     #[case] query: &str,
