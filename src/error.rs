@@ -4,6 +4,7 @@
 //! `Display`, as `PLACE: MESSAGE: SOURCE; HINT; HINT`. No part may hold a secret.
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -140,18 +141,10 @@ impl std::error::Error for Error {
     }
 }
 
-// These two serve the modules that still pass messages as strings.
-impl From<String> for Error {
-    fn from(message: String) -> Self {
-        Self::usage(message)
-    }
-}
-
-impl From<Error> for String {
-    fn from(error: Error) -> Self {
-        error.to_string()
-    }
-}
+// A source is only ever read, so no panic can leave it half changed. Public types that hold an
+// error, such as `RealProvider`, have these traits only if it does.
+impl UnwindSafe for Error {}
+impl RefUnwindSafe for Error {}
 
 #[cfg(test)]
 mod tests {

@@ -11,10 +11,12 @@ use serde::Serialize;
 
 pub(super) use variables::Variables;
 
-use super::args::Shared;
-use super::printer::OutputFormat;
-use super::terminal::{Output, harmless, paint, word};
-use super::{Ending, Exit, json};
+use super::exit::Exit;
+use super::format::OutputFormat;
+use super::json;
+use super::shared::Shared;
+use super::terminal::{self, harmless, paint, word};
+use crate::error::Result;
 use crate::workdir::{BackendChange, BackendCheck, BackendStatus, Difference, Directory, Effect};
 
 #[derive(Subcommand)]
@@ -49,7 +51,7 @@ pub(super) struct Report {
     fingerprint: String,
 }
 
-pub(super) fn run(Command::Check(args): &Command, shared: &Shared) -> Ending {
+pub(super) fn run(Command::Check(args): &Command, shared: &Shared) -> Result<Exit> {
     shared.format.require_text_or_json("backend check")?;
     let inputs = args.variables.to_inputs(&args.backend_config)?;
     let check = Directory::at(&args.folder).check(&inputs)?;
@@ -58,9 +60,7 @@ pub(super) fn run(Command::Check(args): &Command, shared: &Shared) -> Ending {
         let (report_version, changes) = (json::REPORT_VERSION, check.changes);
         json::print(&Report { report_version, status, changes, fingerprint })?;
     } else {
-        let mut output = Output::stdout();
-        output.write(&text(&args.folder, &check, &fingerprint));
-        output.finish()?;
+        terminal::print(&text(&args.folder, &check, &fingerprint))?;
     }
     let is_due = args.detailed_exitcode && status != BackendStatus::Unchanged;
     Ok(if is_due { Exit::Due } else { Exit::Success })

@@ -4,7 +4,8 @@ use std::fs;
 use std::io;
 use std::path::PathBuf;
 
-use super::args::Shared;
+use super::shared::Shared;
+use crate::error::{Error, ErrorKind, Result};
 use crate::rollout::file::MAX_BYTES;
 use crate::rollout::{DEFAULT_FILE, FlagError, Rollout};
 use crate::store::local::{read_head, write_whole};
@@ -19,7 +20,7 @@ pub(super) struct FlagSource {
 
 impl FlagSource {
     /// A file that was asked for must exist, unless it is about to be edited.
-    pub(super) fn find(shared: &Shared, may_create: bool) -> Result<Self, String> {
+    pub(super) fn find(shared: &Shared, may_create: bool) -> Result<Self> {
         let asked = shared.flags.clone().or_else(|| path_in("UPSTATE_FLAGS"));
         let may_lack = may_create || asked.is_none();
         let path = asked.unwrap_or_else(|| "feature-flags.toml".into());
@@ -29,14 +30,15 @@ impl FlagSource {
                 Ok(Self { path, exists: false, bytes: DEFAULT_FILE.into() })
             }
             Err(error) => {
-                Err(format!("{}: {error}; check --flags and UPSTATE_FLAGS", path.display()))
+                let error = Error::of(ErrorKind::Io, error).at(path.display());
+                Err(error.hint("check --flags and UPSTATE_FLAGS"))
             }
         }
     }
 
     /// The file, with the environment and the command line on top.
-    pub(super) fn rollout(&self, shared: &Shared) -> Result<Rollout, String> {
-        let rollout = Rollout::parse(&self.bytes).map_err(|error| self.blame(&error))?;
+    pub(super) fn rollout(&self, shared: &Shared) -> Result<Rollout> {
+        let rollout = Rollout::parse(&self.bytes).map_err(|error| self.invalid(error))?;
         let rollout = rollout.with_environment(|name| std::env::var(name).ok());
         let rollout = shared.enable.iter().fold(rollout, |rollout, name| rollout.enable(name));
         Ok(shared.disable.iter().fold(rollout, |rollout, name| rollout.disable(name)))
@@ -46,21 +48,24 @@ impl FlagSource {
     pub(super) fn edit(
         &mut self,
         edit: impl FnOnce(&str) -> Result<String, FlagError>,
-    ) -> Result<(), String> {
-        let (text, _) = crate::text::decode(&self.bytes).map_err(|error| error.to_string())?;
-        let edited = edit(&text).map_err(|error| self.blame(&error))?;
+    ) -> Result<()> {
+        let (text, _) = crate::text::decode(&self.bytes).map_err(|error| self.invalid(error))?;
+        let edited = edit(&text).map_err(|error| self.invalid(error))?;
         let written = if self.exists {
             fs::canonicalize(&self.path)
                 .and_then(|real| write_whole(&real, edited.as_bytes(), Some(&real)))
         } else {
             fs::write(&self.path, &edited)
         };
-        written.map_err(|error| format!("cannot write {}: {error}", self.path.display()))?;
+        written.map_err(|error| {
+            Error::new(ErrorKind::Io, format!("cannot write {}", self.path.display()))
+                .caused_by(error)
+        })?;
         (self.bytes, self.exists) = (edited.into_bytes(), true);
         Ok(())
     }
 
-    fn blame(&self, error: &FlagError) -> String {
-        format!("{}: {error}", self.path.display())
+    fn invalid(&self, error: impl std::error::Error + Send + Sync + 'static) -> Error {
+        Error::of(ErrorKind::Config, error).at(self.path.display())
     }
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::terminal::{Output, is_command};
+use super::terminal::{self, is_command};
+use crate::error::Result;
 use crate::fleet::StateReport;
 use crate::plan::{NoteKind, Status};
 
@@ -47,10 +48,8 @@ pub(super) fn item(state: &StateReport, is_first: bool) -> String {
     format!("{comma}\n{}", pretty(state)).replace('\n', "\n    ")
 }
 
-pub(super) fn print(value: &impl Serialize) -> Result<(), String> {
-    let mut output = Output::stdout();
-    output.write(&(pretty(value) + "\n"));
-    output.finish()
+pub(super) fn print(value: &impl Serialize) -> Result<()> {
+    terminal::print(&(pretty(value) + "\n"))
 }
 
 /// JSON has to escape only some of what a terminal obeys.

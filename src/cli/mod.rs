@@ -4,7 +4,9 @@
 
 mod args;
 mod backend;
+mod exit;
 mod flags;
+mod format;
 mod json;
 mod manual;
 mod planning;
@@ -13,9 +15,11 @@ mod provider;
 mod rollback;
 mod rollout;
 mod schema;
+mod shared;
 mod states;
 mod terminal;
 mod text;
+mod values;
 
 use std::process::ExitCode;
 
@@ -23,19 +27,10 @@ use clap::{CommandFactory, Parser};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
+use crate::error::{Error, ErrorKind, Result};
 use args::{Cli, Command};
-use terminal::{Output, complain};
-
-/// How the program ends. An error is a message, and always exit code 1.
-type Ending = Result<Exit, String>;
-
-#[derive(Clone, Copy)]
-enum Exit {
-    Success = 0,
-    Failure = 1,
-    /// Only under `--detailed-exitcode`.
-    Due = 2,
-}
+use exit::Exit;
+use terminal::complain;
 
 /// Runs the `upstate` program. This is not part of the library's interface.
 pub fn main() -> ExitCode {
@@ -45,8 +40,8 @@ pub fn main() -> ExitCode {
         complain("error", &format!("a bug in upstate at {place}; please report it"));
     }));
     let exit = match Cli::try_parse_from(args::with_double_dashes(std::env::args_os())) {
-        Ok(cli) => run(&cli).unwrap_or_else(|message| {
-            complain("error", &message);
+        Ok(cli) => run(&cli).unwrap_or_else(|error| {
+            complain("error", &error.to_string());
             Exit::Failure
         }),
         Err(usage) => {
@@ -58,7 +53,7 @@ pub fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn run(cli: &Cli) -> Ending {
+fn run(cli: &Cli) -> Result<Exit> {
     let shared = &cli.shared;
     if shared.no_color {
         anstream::ColorChoice::Never.write_global();
@@ -78,21 +73,23 @@ fn run(cli: &Cli) -> Ending {
             clap_complete::generate(*shell, &mut Cli::command(), "upstate", &mut script);
             print(&String::from_utf8_lossy(&script))
         }
-        Command::Man => print(&manual::page().map_err(|error| error.to_string())?),
+        Command::Man => print(&manual::page().map_err(|error| Error::of(ErrorKind::Io, error))?),
     }
 }
 
 /// Ends a command whose whole result is `text`.
-fn print(text: &str) -> Ending {
-    let mut output = Output::stdout();
-    output.write(text);
-    output.finish().map(|()| Exit::Success)
+fn print(text: &str) -> Result<Exit> {
+    terminal::print(text)?;
+    Ok(Exit::Success)
 }
 
-fn start_logging() -> Result<(), String> {
-    let level = std::env::var("UPSTATE_LOG").ok().filter(|level| !level.is_empty());
-    let level = level.map_or(Ok(LevelFilter::WARN), |level| level.parse());
-    let level = level.map_err(|_| "UPSTATE_LOG must be off, error, warn, info, debug or trace")?;
+fn start_logging() -> Result<()> {
+    let level = match crate::system::variable("UPSTATE_LOG") {
+        Some(level) => level.parse().map_err(|_| {
+            Error::usage("UPSTATE_LOG must be off, error, warn, info, debug or trace")
+        })?,
+        None => LevelFilter::WARN,
+    };
     // The clients of the stores log requests, and with them credentials.
     let only_ours = Targets::new().with_target("upstate", level);
     let log = tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr);

@@ -5,9 +5,9 @@ use std::fs;
 use clap::Args;
 use semver::Version;
 
-use super::args::provider;
 use super::provider::PluginArgs;
 use super::terminal::complain;
+use super::values::provider;
 use crate::engine::target::Release;
 use crate::error::{Error, ErrorKind, Result};
 use crate::plan::Options;

@@ -1,17 +1,31 @@
 //! `rollback`.
 
+use clap::Args;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::args::{RollbackArgs, Shared};
-use super::printer::OutputFormat;
+use super::exit::Exit;
+use super::format::OutputFormat;
+use super::json;
+use super::shared::{BackendConfig, Shared};
 use super::terminal::{Output, confirm, count, harmless, word};
-use super::{Ending, Exit, json};
+use crate::error::Result;
 use crate::fleet::{
     DataDir, Guard, JournalEntry, REMOTE_THREADS, Restoration, RestoreStatus, Restorer, Run,
     in_order,
 };
 use crate::store::interrupt;
+
+#[derive(Args)]
+pub(super) struct RollbackArgs {
+    /// The run, as apply named it [default: the last]
+    run: Option<String>,
+    #[command(flatten)]
+    settings: BackendConfig,
+    /// Do not ask first
+    #[arg(long)]
+    auto_approve: bool,
+}
 
 /// The result of rollback.
 #[derive(Serialize, JsonSchema)]
@@ -34,11 +48,11 @@ impl Report {
         Self { report_version: json::REPORT_VERSION, run: run.id.clone(), states }
     }
 
-    fn with(&self, status: RestoreStatus) -> usize {
+    fn count(&self, status: RestoreStatus) -> usize {
         self.states.iter().filter(|state| state.status == status).count()
     }
 
-    fn print(&self, mut output: Output) -> Result<(), String> {
+    fn print(&self, mut output: Output) -> Result<()> {
         for Restoration { location, status, message } in &self.states {
             output.write(&format!("{}   {}\n", harmless(location), word(status)));
             if let Some(message) = message {
@@ -51,14 +65,14 @@ impl Report {
             RestoreStatus::Restored,
             RestoreStatus::Unchanged,
         ];
-        let found = statuses.into_iter().filter(|status| self.with(*status) > 0);
-        let counts: Vec<_> = found.map(|it| format!("{} {}", self.with(it), word(it))).collect();
+        let found = statuses.into_iter().filter(|status| self.count(*status) > 0);
+        let counts: Vec<_> = found.map(|it| format!("{} {}", self.count(it), word(it))).collect();
         output.write(&format!("Run {}: {}.\n", harmless(&self.run), counts.join(", ")));
         output.finish()
     }
 }
 
-pub(super) fn run(args: &RollbackArgs, shared: &Shared) -> Ending {
+pub(super) fn run(args: &RollbackArgs, shared: &Shared) -> Result<Exit> {
     shared.format.require_text_or_json("rollback")?;
     let data = DataDir::from_environment();
     let run = Run::open(&data, args.run.as_deref())?;
@@ -73,12 +87,12 @@ pub(super) fn run(args: &RollbackArgs, shared: &Shared) -> Ending {
         OutputFormat::Json => json::print(&report)?,
         _ => report.print(Output::stdout())?,
     }
-    Ok(if report.with(RestoreStatus::Failed) > 0 { Exit::Failure } else { Exit::Success })
+    Ok(if report.count(RestoreStatus::Failed) > 0 { Exit::Failure } else { Exit::Success })
 }
 
-fn restore_if_approved(restorer: &Restorer<'_>, shared: &Shared) -> Result<Report, String> {
+fn restore_if_approved(restorer: &Restorer<'_>, shared: &Shared) -> Result<Report> {
     let preview = Report::of(restorer.run, shared, |entry| restorer.preview(entry));
-    let pending = preview.with(RestoreStatus::Pending);
+    let pending = preview.count(RestoreStatus::Pending);
     if pending > 0 {
         preview.print(Output::stderr())?;
         confirm(&format!("Restore {}?", count(pending, "state")))?;
@@ -88,7 +102,7 @@ fn restore_if_approved(restorer: &Restorer<'_>, shared: &Shared) -> Result<Repor
     restore(restorer, shared)
 }
 
-fn restore(restorer: &Restorer<'_>, shared: &Shared) -> Result<Report, String> {
+fn restore(restorer: &Restorer<'_>, shared: &Shared) -> Result<Report> {
     interrupt::defer()?;
     Ok(Report::of(restorer.run, shared, |entry| restorer.restore(entry)))
 }

@@ -1,20 +1,58 @@
 //! `rollout status`, `advance`, `enable` and `disable`. Each ends by showing the status.
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
 
+use clap::Subcommand;
 use jiff::civil::Date;
 use schemars::JsonSchema;
+use semver::VersionReq;
 use serde::Serialize;
 
-use super::args::{RolloutCommand, Shared};
+use super::exit::Exit;
 use super::flags::FlagSource;
-use super::printer::OutputFormat;
+use super::format::OutputFormat;
+use super::planning::Planning;
+use super::shared::Shared;
 use super::terminal::{Output, complain, count, harmless};
-use super::{Ending, Exit, json, states};
+use super::values::provider;
+use super::{json, states};
+use crate::error::{Error, ErrorKind, Result};
 use crate::fleet::Fleet;
 use crate::plan::{Depth, Held, NoteKind, Status};
 use crate::rollout::file::{Flag, Override};
 use crate::rollout::{EVERY_PROVIDER, Rollout, edit, terraform_name};
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Show for each provider whether the flag is on, and why
+    Status {
+        /// States in which to count the resources that each later stage would reach
+        #[arg(value_name = "TARGET")]
+        targets: Vec<PathBuf>,
+        #[command(flatten)]
+        planning: Planning,
+    },
+    /// Begin the next stage
+    Advance {
+        /// Even if the stage in force has not soaked
+        #[arg(long)]
+        force: bool,
+    },
+    /// Turn the flag on for a provider, in the flag file
+    Enable {
+        #[arg(value_parser = provider)]
+        provider: String,
+        /// Only for these Pulumi releases of it, such as ">=7.0.0"
+        #[arg(long, value_name = "REQUIREMENT")]
+        releases: Option<VersionReq>,
+    },
+    /// Turn the flag off for a provider, in the flag file
+    Disable {
+        #[arg(value_parser = provider)]
+        provider: String,
+    },
+}
 
 /// The state of the rollout.
 #[derive(Serialize, JsonSchema)]
@@ -57,27 +95,27 @@ struct Provider {
     reason: String,
 }
 
-pub(super) fn run(command: &RolloutCommand, shared: &Shared) -> Ending {
+pub(super) fn run(command: &Command, shared: &Shared) -> Result<Exit> {
     shared.format.require_text_or_json("rollout")?;
     let today = jiff::tz::TimeZone::UTC.to_datetime(jiff::Timestamp::now()).date();
-    let mut source = FlagSource::find(shared, !matches!(command, RolloutCommand::Status { .. }))?;
+    let mut source = FlagSource::find(shared, !matches!(command, Command::Status { .. }))?;
     let rollout = source.rollout(shared)?;
     let (mut held, mut exit) = (None, Exit::Success);
     match command {
-        RolloutCommand::Status { targets, .. } if targets.is_empty() => {}
-        RolloutCommand::Status { targets, planning } => {
+        Command::Status { targets, .. } if targets.is_empty() => {}
+        Command::Status { targets, planning } => {
             let fleet = states::fleet(targets, planning, shared, rollout)?;
             held = Some(count_held(&fleet, &mut exit));
         }
-        RolloutCommand::Advance { force } => {
+        Command::Advance { force } => {
             let next = next_stage(&rollout.flag, today, *force)?;
             source.edit(|text| edit::begin_stage(text, next, today))?;
         }
-        RolloutCommand::Enable { provider, releases } => {
+        Command::Enable { provider, releases } => {
             let value = releases.as_ref().map_or("on".to_owned(), ToString::to_string);
             source.edit(|text| edit::set_override(text, provider, &value))?;
         }
-        RolloutCommand::Disable { provider } => {
+        Command::Disable { provider } => {
             source.edit(|text| edit::set_override(text, provider, "off"))?;
         }
     }
@@ -89,14 +127,14 @@ pub(super) fn run(command: &RolloutCommand, shared: &Shared) -> Ending {
     Ok(exit)
 }
 
-fn next_stage(flag: &Flag, today: Date, force: bool) -> Result<usize, String> {
+fn next_stage(flag: &Flag, today: Date, force: bool) -> Result<usize> {
     let (stage, soaked) = (flag.stage, flag.soaked());
     if flag.is_last_stage() {
-        Err(format!(
-            "stage {stage} is the last; `upstate rollout status` says when the flag can go"
-        ))
+        Err(Error::usage(format!("stage {stage} is the last"))
+            .hint("`upstate rollout status` says when the flag can go"))
     } else if today < soaked && !force {
-        Err(format!("stage {stage} must soak until {soaked}; wait, or pass --force"))
+        Err(Error::new(ErrorKind::Refused, format!("stage {stage} must soak until {soaked}"))
+            .hint("wait, or pass --force"))
     } else {
         Ok(stage + 1)
     }
@@ -159,7 +197,7 @@ impl Report {
         }
     }
 
-    fn print(&self) -> Result<(), String> {
+    fn print(&self) -> Result<()> {
         let Self { stage, since, removable_from, .. } = self;
         let file = self.file.as_deref().unwrap_or("the built-in flag file");
         let last = self.stages.len();

@@ -3,7 +3,9 @@
 use clap::ValueEnum;
 use schemars::generate::SchemaSettings;
 
-use super::{Ending, Exit, backend, json, rollback, rollout};
+use super::exit::Exit;
+use super::{backend, json, rollback, rollout};
+use crate::error::Result;
 use crate::fleet::file::FleetFile;
 use crate::rollout::file::FlagFile;
 
@@ -24,7 +26,7 @@ pub(super) enum SchemaName {
     Rollout,
 }
 
-pub(super) fn print(name: SchemaName) -> Ending {
+pub(super) fn print(name: SchemaName) -> Result<Exit> {
     let read = SchemaSettings::default().into_generator();
     let written = SchemaSettings::default().for_serialize().into_generator();
     let schema = match name {

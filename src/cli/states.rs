@@ -4,14 +4,18 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::Ending;
-use super::args::{ApplyArgs, PlanArgs, Shared, StateArgs};
+use clap::Args;
+
+use super::backend;
+use super::exit::Exit;
 use super::flags::FlagSource;
+use super::format::OutputFormat;
 use super::planning::Planning;
-use super::printer::{OutputFormat, Printer};
-use super::terminal::{Output, complain, confirm, count, harmless};
+use super::printer::{Advice, Printer};
+use super::shared::{BackendConfig, Shared};
+use super::terminal::{Output, complain, confirm, count};
 use super::text::Detail;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::fleet::{
     self, Approvals, DataDir, Fleet, Guard, Journal, StateReport, Target, Writer, default_threads,
     discover,
@@ -21,29 +25,77 @@ use crate::rollout::Rollout;
 use crate::store::interrupt;
 use crate::workdir::Inputs;
 
-pub(super) fn audit(args: &StateArgs, shared: &Shared) -> Ending {
+#[derive(Args)]
+pub(super) struct StateArgs {
+    /// A state file, a folder to search, a URL (s3://, azblob://, gs://, postgres://, https://),
+    /// or - for standard input
+    #[arg(required_unless_present = "fleet", value_name = "TARGET")]
+    targets: Vec<PathBuf>,
+    /// A file that lists targets, each with its own account, locks and provider releases
+    #[arg(long, value_name = "FILE")]
+    fleet: Vec<PathBuf>,
+    /// Take each folder as a repository, and follow its root modules' backends to their states
+    #[arg(long)]
+    workdirs: bool,
+    #[command(flatten)]
+    variables: backend::Variables,
+    #[command(flatten)]
+    settings: BackendConfig,
+    #[command(flatten)]
+    planning: Planning,
+    /// Exit with 2 if a state is pending or behind
+    #[arg(long)]
+    detailed_exitcode: bool,
+}
+
+#[derive(Args)]
+pub(super) struct PlanArgs {
+    #[command(flatten)]
+    states: StateArgs,
+    /// Show the attributes that change, masking any that may be sensitive
+    #[arg(long)]
+    diff: bool,
+}
+
+#[derive(Args)]
+pub(super) struct ApplyArgs {
+    #[command(flatten)]
+    plan: PlanArgs,
+    /// Do not ask first
+    #[arg(long)]
+    auto_approve: bool,
+    /// Write copies to this folder, without asking, and leave the states alone
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+pub(super) fn audit(args: &StateArgs, shared: &Shared) -> Result<Exit> {
     let fleet = open(args, shared, None)?;
     let mut printer = Printer::new(Output::stdout(), shared.format, Detail::Inventory);
     printer.run(&fleet, |job| fleet.plan(job, Depth::Audit));
-    printer.suggest("audit", "To see the changes", "plan");
+    if printer.count(Status::Pending) > 0 {
+        printer.advise(Advice::Plan);
+    }
     printer.finish(None, args.detailed_exitcode)
 }
 
-pub(super) fn plan(args: &PlanArgs, shared: &Shared) -> Ending {
+pub(super) fn plan(args: &PlanArgs, shared: &Shared) -> Result<Exit> {
     let fleet = open(&args.states, shared, None)?;
     let mut printer = Printer::new(Output::stdout(), shared.format, Detail::Findings);
     printer.run(&fleet, |job| fleet.plan(job, depth(args)));
-    printer.suggest("plan", "To upgrade", "apply");
+    if printer.count(Status::Pending) > 0 {
+        printer.advise(Advice::Apply);
+    }
     printer.finish(None, args.states.detailed_exitcode)
 }
 
-pub(super) fn apply(args: &ApplyArgs, shared: &Shared) -> Ending {
+pub(super) fn apply(args: &ApplyArgs, shared: &Shared) -> Result<Exit> {
     let (states, depth) = (&args.plan.states, depth(&args.plan));
     let is_filter = states.targets.iter().any(|target| target == Path::new("-"));
     if is_filter && (states.targets.len() + states.fleet.len() > 1 || args.out.is_some()) {
-        return Err(
-            "`apply -` prints the state, so it takes no other target and no --out".to_owned()
-        );
+        return Err(Error::usage(
+            "`apply -` prints the state, so it takes no other target and no --out",
+        ));
     }
     let mut fleet = open(states, shared, Some(args))?;
     if is_filter {
@@ -61,7 +113,7 @@ pub(super) fn apply(args: &ApplyArgs, shared: &Shared) -> Ending {
         let output = if is_text { Output::stdout() } else { Output::stderr() };
         let mut preview = Printer::new(output, OutputFormat::Text, Detail::Findings);
         preview.run(&fleet, |job| shown.plan(&fleet, job, depth));
-        let pending = preview.with(Status::Pending);
+        let pending = preview.count(Status::Pending);
         let exit = preview.finish(None, states.detailed_exitcode)?;
         if pending > 0 {
             confirm(&format!("Upgrade {}?", count(pending, "state")))?;
@@ -81,13 +133,18 @@ pub(super) fn apply(args: &ApplyArgs, shared: &Shared) -> Ending {
         None => writer.in_place(job, approvals.as_ref()),
     });
     if let Some(out) = &args.out {
-        printer.advice += &format!("The copies are in {}.\n", harmless(&out.to_string_lossy()));
+        printer.advise(Advice::FindCopies { folder: out.clone() });
     }
     printer.finish(journal.id(), states.detailed_exitcode)
 }
 
 /// `apply -`: the state goes to standard output, unless it failed or is blocked.
-fn filter(fleet: &Fleet<'_>, depth: Depth, shared: &Shared, detailed_exitcode: bool) -> Ending {
+fn filter(
+    fleet: &Fleet<'_>,
+    depth: Depth,
+    shared: &Shared,
+    detailed_exitcode: bool,
+) -> Result<Exit> {
     let result = OnceLock::new();
     let mut printer = Printer::new(Output::stderr(), shared.format, Detail::Findings);
     printer.run(fleet, |job| {
@@ -101,7 +158,8 @@ fn filter(fleet: &Fleet<'_>, depth: Depth, shared: &Shared, detailed_exitcode: b
     let mut stdout = std::io::stdout().lock();
     let written =
         stdout.write_all(result.get().map_or(&[], Vec::as_slice)).and_then(|()| stdout.flush());
-    written.map_err(|error| format!("cannot print the state: {error}"))?;
+    written
+        .map_err(|error| Error::new(ErrorKind::Io, "cannot print the state").caused_by(error))?;
     printer.finish(None, detailed_exitcode)
 }
 
@@ -109,30 +167,21 @@ fn depth(args: &PlanArgs) -> Depth {
     if args.diff { Depth::Diff } else { Depth::Upgrade }
 }
 
-fn open(
-    args: &StateArgs,
-    shared: &Shared,
-    apply: Option<&ApplyArgs>,
-) -> Result<Fleet<'static>, String> {
+fn open(args: &StateArgs, shared: &Shared, apply: Option<&ApplyArgs>) -> Result<Fleet<'static>> {
     let rollout = FlagSource::find(shared, false)?.rollout(shared)?;
-    let inputs = args.variables.inputs(&args.settings.backend_config).map_err(Error::from);
+    let inputs = args.variables.to_inputs(&args.settings.backend_config);
     let (repositories, others): (Vec<_>, Vec<_>) =
         args.targets.iter().cloned().partition(|target| args.workdirs && target.is_dir());
     let has_url = others.iter().any(|target| target.to_string_lossy().contains("://"));
     if !args.settings.backend_config.is_empty() && !has_url && repositories.is_empty() {
-        return Err(
-            "-backend-config is for URL targets and --workdirs; a fleet file has its own settings"
-                .to_owned(),
-        );
+        return Err(Error::usage("-backend-config is for URL targets and --workdirs")
+            .hint("a fleet file has its own settings"));
     }
     let pairs = if has_url { args.settings.pairs()? } else { Vec::new() };
     let mut targets = Target::of_arguments(&others, &pairs)?;
     for repository in &repositories {
-        targets.extend(Target::all_in(
-            repository,
-            inputs.as_ref().map_err(Error::clone)?,
-            apply.is_some(),
-        ));
+        let inputs = inputs.as_ref().map_err(Error::clone)?;
+        targets.extend(Target::all_in(repository, inputs, apply.is_some()));
     }
     for path in &args.fleet {
         targets.extend(fleet::file::read(path)?);
@@ -147,10 +196,9 @@ pub(super) fn fleet(
     planning: &Planning,
     shared: &Shared,
     rollout: Rollout,
-) -> Result<Fleet<'static>, String> {
-    let (targets, inputs) =
-        (Target::of_arguments(targets, &[])?, Inputs::new(&[], &[]).map_err(Error::from));
-    fleet_of(&targets, planning, inputs, shared, rollout, None)
+) -> Result<Fleet<'static>> {
+    let targets = Target::of_arguments(targets, &[])?;
+    fleet_of(&targets, planning, Inputs::new(&[], &[]), shared, rollout, None)
 }
 
 /// Resolves the options and finds the states. The folder `out` is not searched.
@@ -161,7 +209,7 @@ fn fleet_of(
     shared: &Shared,
     rollout: Rollout,
     out: Option<&Path>,
-) -> Result<Fleet<'static>, String> {
+) -> Result<Fleet<'static>> {
     let options = planning.options(rollout)?;
     let skip: Vec<PathBuf> =
         DataDir::from_environment().runs().into_iter().chain(out.map(Path::to_owned)).collect();

@@ -8,6 +8,8 @@ use anstyle::{AnsiColor, Style};
 use indicatif::WeakProgressBar;
 use rustix::fs::{FileType, fstat};
 
+use crate::error::{Error, ErrorKind, Result};
+
 /// The progress bar that a complaint must not be written over.
 static BAR: Mutex<Option<WeakProgressBar>> = Mutex::new(None);
 
@@ -68,11 +70,22 @@ impl Output {
     }
 
     /// A reader that has had enough, such as `head`, is no error.
-    pub(super) fn finish(mut self) -> Result<(), String> {
+    pub(super) fn finish(mut self) -> Result<()> {
         self.flush();
-        let error = self.error.filter(|error| error.kind() != io::ErrorKind::BrokenPipe);
-        error.map_or(Ok(()), |error| Err(format!("cannot print the results: {error}")))
+        match self.error {
+            Some(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Error::new(ErrorKind::Io, "cannot print the results").caused_by(error))
+            }
+            _ => Ok(()),
+        }
     }
+}
+
+/// Prints a command's whole result.
+pub(super) fn print(text: &str) -> Result<()> {
+    let mut output = Output::stdout();
+    output.write(text);
+    output.finish()
 }
 
 pub(super) fn complain(label: &str, message: &str) {
@@ -93,7 +106,7 @@ pub(super) fn complain_above(bar: WeakProgressBar) {
 }
 
 /// Asks, and goes on only after "yes".
-pub(super) fn confirm(question: &str) -> Result<(), String> {
+pub(super) fn confirm(question: &str) -> Result<()> {
     Output::stderr().write(&format!("{question} Only \"yes\" goes on: "));
     let mut answer = String::new();
     io::stdin().read_line(&mut answer).ok();
@@ -103,7 +116,8 @@ pub(super) fn confirm(question: &str) -> Result<(), String> {
     if answer.trim().eq_ignore_ascii_case("yes") {
         return Ok(());
     }
-    Err("not approved, so nothing was written; answer yes, or pass --auto-approve".to_owned())
+    Err(Error::new(ErrorKind::Refused, "not approved, so nothing was written")
+        .hint("answer yes, or pass --auto-approve"))
 }
 
 pub(super) fn paint(colour: AnsiColor, text: &str) -> String {

@@ -1,11 +1,11 @@
 //! Reads configuration files, up to a limit on their size.
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 use std::{fs, io};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::read_head;
+use crate::store::local::read_head;
 use crate::text;
 
 pub(super) const MAX_BYTES: usize = 4 << 20;
@@ -43,17 +43,4 @@ pub(crate) fn file_names(folder: &Path) -> Result<BTreeSet<String>> {
     })?;
     let files = entries.flatten().filter(|entry| entry.path().is_file());
     Ok(files.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect())
-}
-
-/// The path without `.` and `..`, judged by its text alone.
-pub(crate) fn cleaned(path: &Path) -> PathBuf {
-    let mut kept = Vec::new();
-    for part in path.components() {
-        match (part, kept.last()) {
-            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => kept.truncate(kept.len() - 1),
-            _ => kept.push(part),
-        }
-    }
-    if kept.is_empty() { ".".into() } else { kept.iter().collect() }
 }

@@ -7,7 +7,7 @@ use super::target::{Target, TargetKind, TargetOptions};
 use crate::error::{Error, ErrorKind};
 use crate::store::local::live_checkpoint;
 use crate::store::{Scope, stacks_folder};
-use crate::workdir::{Home, Inputs, Root};
+use crate::workdir::{Inputs, Root, Storage};
 
 impl Target {
     /// If `is_writing`, a directory whose states must not be written is a failure, and is not read.
@@ -22,12 +22,12 @@ impl Target {
             let kind = TargetKind::Unusable { name: folder.display().to_string(), error };
             vec![Self { kind, options: Arc::new(options) }]
         };
-        match root.home(inputs) {
-            Err(error) => unusable(error.into(), TargetOptions::default()),
-            Ok(Home::Backend { refusal: Some(refusal), .. }) if is_writing => {
-                unusable(refusal.into(), TargetOptions::default())
+        match root.storage(inputs) {
+            Err(error) => unusable(error, TargetOptions::default()),
+            Ok(Storage::Backend { refusal: Some(refusal), .. }) if is_writing => {
+                unusable(refusal, TargetOptions::default())
             }
-            Ok(Home::Backend { kind, settings, refusal }) => {
+            Ok(Storage::Backend { kind, settings, refusal }) => {
                 let mut target = Self::of_backend(&kind, &settings, folder);
                 if let Some(why) = refusal.as_ref().map(ToString::to_string) {
                     // Also said here, since the directory may lead to no state.
@@ -37,11 +37,11 @@ impl Target {
                 }
                 vec![target]
             }
-            Ok(Home::Pulumi { url, project }) => {
+            Ok(Storage::Pulumi { url, project }) => {
                 let target = |kind| Self { kind, options: Arc::default() };
                 stacks(&url, &project, folder).into_iter().map(target).collect()
             }
-            Ok(Home::Unreachable { store, command }) => {
+            Ok(Storage::Unreachable { store, command }) => {
                 let error = Error::new(ErrorKind::Store, format!("upstate cannot reach {store}"))
                     .hint(format!("to upgrade it, run {command}"));
                 unusable(error, TargetOptions { is_out_of_reach: true, ..TargetOptions::default() })

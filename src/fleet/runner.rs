@@ -114,8 +114,8 @@ impl Fleet<'_> {
             plan => plan?,
         };
         tracing::info!(status = ?plan.status, "planned");
-        match directory.as_ref().and_then(Directory::error) {
-            Some(error) => Err(error.clone().into()),
+        match directory.as_ref().and_then(Directory::lock_file_error) {
+            Some(error) => Err(error.clone()),
             None => Ok(plan),
         }
     }

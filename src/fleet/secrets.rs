@@ -9,7 +9,7 @@ use super::origin::Origin;
 use super::target::{Target, TargetKind};
 use crate::store::Settings;
 use crate::system::hold;
-use crate::workdir::{Directory, Home, Inputs, Root};
+use crate::workdir::{Directory, Inputs, Root, Storage};
 
 /// The settings of each fleet file's targets, and of each directory. Each is read once.
 #[derive(Default)]
@@ -52,8 +52,8 @@ fn in_fleet_file(path: &Path) -> Vec<Option<Settings>> {
 
 /// The backend that `init` recorded, which needs no variables, or else that of the block.
 fn in_directory(directory: &Path) -> Option<Settings> {
-    let of_block = || match Root::module(directory).home(&Inputs::new(&[], &[]).ok()?).ok()? {
-        Home::Backend { kind, settings, .. } => Some((kind, settings)),
+    let of_block = || match Root::module(directory).storage(&Inputs::new(&[], &[]).ok()?).ok()? {
+        Storage::Backend { kind, settings, .. } => Some((kind, settings)),
         _ => None,
     };
     let (kind, block) = Directory::at(directory).recorded_backend().or_else(of_block)?;

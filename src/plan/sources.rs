@@ -3,7 +3,6 @@
 use super::context::Context;
 use super::finding::Finding;
 use super::workdir::Workdir;
-use crate::error::Error;
 use crate::state::terraform::address::{Source, TERRAFORM_HOST};
 
 /// Providers that Terraform 0.12 installed by name and that HashiCorp still publishes.
@@ -51,7 +50,7 @@ pub(super) fn resolve<'n>(name: &'n str, context: Context<'_>) -> Result<Source,
 /// Asks `required_providers`, then the lock file, then the tables above.
 fn look_up<'n>(name: &'n str, workdir: &dyn Workdir) -> Result<Source, Finding<'n>> {
     let unreadable = |error| Finding::SourcesUnreadable { name, error };
-    let mut found = workdir.declared(name).map_err(Error::config).map_err(unreadable)?;
+    let mut found = workdir.declared(name).map_err(unreadable)?;
     if found.is_empty() {
         let pinned = workdir.pins().iter().map(|(pin, _)| pin);
         found.extend(pinned.filter(|pin| pin.name == name).cloned());

@@ -15,6 +15,7 @@ use crate::engine::provider::{Answer, Input, Provider, ProviderFailure};
 use crate::engine::{Attributes, Node, Registry, Request, Stored};
 use crate::state::terraform::flatmap;
 
+#[expect(clippy::large_enum_variant, reason = "the large one is the usual one")]
 pub(super) enum Upgraded<Kept> {
     /// The attributes are right as they are.
     Needless,
@@ -72,6 +73,7 @@ struct Upgrade<'i, I> {
     depth: Depth,
 }
 
+#[expect(clippy::large_enum_variant, reason = "the large one is the usual one")]
 enum Asked<'i, Kept> {
     Answered(Upgraded<Kept>),
     /// The built-in steps may still do it.

@@ -1,7 +1,10 @@
 //! What the planner asks of a state's working directory. `src/workdir` has the answers.
 
+use std::path::PathBuf;
+
 use semver::Version;
 
+use crate::error::Result;
 use crate::state::terraform::address::Source;
 
 /// What a state's working directory says about its providers.
@@ -15,12 +18,12 @@ pub(crate) trait Workdir {
     }
 
     /// Where `init` puts providers: `.terraform/providers`.
-    fn installed(&self) -> Option<std::path::PathBuf> {
+    fn installed(&self) -> Option<PathBuf> {
         None
     }
 
     /// The sources that `required_providers` gives this local name, or why they cannot be read.
-    fn declared(&self, name: &str) -> Result<Vec<Source>, String>;
+    fn declared(&self, name: &str) -> Result<Vec<Source>>;
 }
 
 /// No working directory.
@@ -29,7 +32,7 @@ impl Workdir for () {
         &[]
     }
 
-    fn declared(&self, _: &str) -> Result<Vec<Source>, String> {
+    fn declared(&self, _: &str) -> Result<Vec<Source>> {
         Ok(Vec::new())
     }
 }

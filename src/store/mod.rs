@@ -27,7 +27,7 @@ mod url;
 pub(crate) use address::{Address, Store};
 pub(crate) use attribute::{Attribute, AttributeType, Secrecy};
 pub(crate) use backend::{Object, Scope};
-pub(crate) use backends::local::{self, read_head};
+pub(crate) use backends::local;
 pub(crate) use backends::{attributes_of, descriptor_named, no_such_backend, parse_url};
 pub(crate) use descriptor::Descriptor;
 pub(crate) use lock_info::who;

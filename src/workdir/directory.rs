@@ -52,12 +52,6 @@ impl Directory {
     fn lock_file(&self) -> Option<&LockFile> {
         self.lock_file.get_or_init(|| providers::read_lock_file(&self.path)).as_deref().ok()
     }
-
-    fn declared_sources(&self, name: &str) -> Result<Vec<Source>> {
-        let read = || providers::read_declared(&Module::read(&self.path)?);
-        let declared = self.declared.get_or_init(read).as_ref().map_err(Error::clone)?;
-        Ok(declared.get(name).cloned().unwrap_or_default())
-    }
 }
 
 impl Workdir for Directory {
@@ -77,7 +71,9 @@ impl Workdir for Directory {
         Some(data_folder(&self.path).join("providers"))
     }
 
-    fn declared(&self, name: &str) -> Result<Vec<Source>, String> {
-        self.declared_sources(name).map_err(|error| error.to_string())
+    fn declared(&self, name: &str) -> Result<Vec<Source>> {
+        let read = || providers::read_declared(&Module::read(&self.path)?);
+        let declared = self.declared.get_or_init(read).as_ref().map_err(Error::clone)?;
+        Ok(declared.get(name).cloned().unwrap_or_default())
     }
 }

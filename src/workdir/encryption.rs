@@ -19,14 +19,14 @@ const MAX_CHAIN: usize = 8;
 
 impl Directory {
     /// `None` if nothing configures encryption. This reads files: ask only for an encrypted state.
-    pub(crate) fn read_encryption(&self, inputs: &Inputs) -> Result<Option<Encryption>> {
+    pub(crate) fn encryption(&self, inputs: &Inputs) -> Result<Option<Encryption>> {
         read(Some(&Module::read(&self.path)?), inputs)
     }
 }
 
 impl Inputs {
     /// From `TF_ENCRYPTION` alone, for a state that has no working directory.
-    pub(crate) fn read_encryption(&self) -> Result<Option<Encryption>> {
+    pub(crate) fn encryption(&self) -> Result<Option<Encryption>> {
         read(None, self)
     }
 }

@@ -15,10 +15,7 @@ pub(crate) struct Inputs {
 
 impl Inputs {
     /// These options, after those that the process's environment would give to `init`.
-    pub(crate) fn with_options(
-        assignments: &[Assignment],
-        backend_config: &[String],
-    ) -> Result<Self> {
+    pub(crate) fn new(assignments: &[Assignment], backend_config: &[String]) -> Result<Self> {
         let mut inputs = Self { environment: Environment::of_process(), ..Self::default() };
         for name in ["TF_CLI_ARGS_init", "TF_CLI_ARGS"] {
             let cut_short = || {

@@ -9,10 +9,8 @@ mod encryption;
 mod inputs;
 mod providers;
 mod repository;
-mod untyped;
 
 pub(crate) use backend::{BackendChange, BackendCheck, BackendStatus, Difference, Effect};
 pub(crate) use directory::Directory;
 pub(crate) use inputs::Inputs;
-pub(crate) use repository::Root;
-pub(crate) use untyped::Home;
+pub(crate) use repository::{Root, Storage};

@@ -74,6 +74,23 @@ fn a_change_says_whether_it_moves_the_state(
     assert_eq!(sandbox.run(CHECK).json()["changes"][0]["effect"], effect);
 }
 
+/// The Azure store signs in at the same host that this takes the state to be at.
+#[rstest]
+#[case("recorded", "other", "access-only")]
+#[case("other", "recorded", "moves-state")]
+fn the_longer_name_of_azures_metadata_variable_wins(
+    #[case] hostname: &str,
+    #[case] host: &str,
+    #[case] effect: &str,
+) {
+    let sandbox = Sandbox::new();
+    sandbox.write("main.tf", backend("azurerm", ""));
+    sandbox.write(RECORD, record("azurerm", json!({"metadata_host": "recorded"})));
+    let environment = [("ARM_METADATA_HOSTNAME", hostname), ("ARM_METADATA_HOST", host)];
+
+    assert_eq!(sandbox.run_with(CHECK, &environment).json()["changes"][0]["effect"], effect);
+}
+
 /// As the sources of OpenTofu and of Terraform record `tags`.
 #[rstest]
 #[case(json!(["a", "b"]))]

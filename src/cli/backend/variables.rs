@@ -14,12 +14,7 @@ pub(in crate::cli) struct Variables(Vec<Assignment>);
 impl Variables {
     /// All that a working directory is evaluated with, given the values of `-backend-config`.
     pub(in crate::cli) fn to_inputs(&self, backend_config: &[String]) -> Result<Inputs> {
-        Inputs::with_options(&self.0, backend_config)
-    }
-
-    /// For the callers that still keep an error as a `String`.
-    pub(in crate::cli) fn inputs(&self, backend_config: &[String]) -> Result<Inputs, String> {
-        self.to_inputs(backend_config).map_err(|error| error.to_string())
+        Inputs::new(&self.0, backend_config)
     }
 }
 

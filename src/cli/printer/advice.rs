@@ -1,4 +1,6 @@
-//! The next command: safe to paste into a shell, and safe to publish.
+//! What to do next. A command in it is safe to paste into a shell, and safe to publish.
+
+use std::path::PathBuf;
 
 use crate::cli::terminal::harmless;
 use crate::text::shell_word;
@@ -7,8 +9,62 @@ use crate::text::shell_word;
 const PRIVATE_OPTIONS: [&str; 2] = ["var", "backend-config"];
 const MAX_LINE: usize = 200;
 
+/// One line at the end of a report.
+pub(in crate::cli) enum Advice {
+    /// This `audit` again, as a `plan`.
+    Plan,
+    /// This `plan` again, as an `apply`.
+    Apply,
+    FindCopies {
+        folder: PathBuf,
+    },
+    Refresh,
+    Undo {
+        run: String,
+    },
+}
+
+impl Advice {
+    /// The words, which lead up to the command if there is one.
+    pub(super) fn words(&self) -> String {
+        match self {
+            Self::Plan => "To see the changes: ".to_owned(),
+            Self::Apply => "To upgrade: ".to_owned(),
+            Self::FindCopies { folder } => {
+                format!("The copies are in {}.", harmless(&folder.to_string_lossy()))
+            }
+            Self::Refresh => {
+                "An upgrade is not a refresh: make the next plan with refresh on.".to_owned()
+            }
+            Self::Undo { .. } => "To undo: ".to_owned(),
+        }
+    }
+
+    /// Whether the words hold text of the user's.
+    pub(super) fn quotes_user(&self) -> bool {
+        matches!(self, Self::FindCopies { .. })
+    }
+
+    pub(super) fn command(&self) -> Option<String> {
+        let typed = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+        let arguments = match self {
+            Self::Plan => again(typed, "audit", "plan"),
+            Self::Apply => again(typed, "plan", "apply"),
+            Self::Undo { run } => format!("rollback {run}"),
+            Self::FindCopies { .. } | Self::Refresh => return None,
+        };
+        Some(format!("upstate {arguments}"))
+    }
+}
+
+/// The advice as plain text.
+pub(super) fn lines(advice: &[Advice]) -> String {
+    let line = |it: &Advice| format!("{}{}\n", it.words(), it.command().unwrap_or_default());
+    advice.iter().map(line).collect()
+}
+
 /// The arguments with `next` in place of the command `this`, less those that only shape a report.
-pub(super) fn again(mut words: impl Iterator<Item = String>, this: &str, next: &str) -> String {
+fn again(mut words: impl Iterator<Item = String>, this: &str, next: &str) -> String {
     let mut kept = Vec::new();
     while let Some(word) = words.next() {
         match option(&word) {

@@ -48,11 +48,3 @@ pub(super) fn meaning(status: Status) -> &'static str {
         Status::Current => "nothing is known to be due",
     }
 }
-
-/// Each line of advice as words, and the command that they lead up to, if any.
-pub(super) fn advice(advice: &str) -> impl Iterator<Item = (&str, &str)> {
-    advice.lines().map(|line| {
-        let colon = line.find(": upstate ").filter(|_| line.starts_with("To "));
-        line.split_at(colon.map_or(line.len(), |at| at + 2))
-    })
-}

@@ -9,6 +9,7 @@ use askama::Template;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
+use super::advice::Advice;
 use super::charts::{Chart, Tallies};
 use super::digest;
 use super::spool::Spool;
@@ -34,7 +35,7 @@ pub(super) struct Page {
 struct Frame<'a> {
     summary: &'a Summary,
     total: usize,
-    advice: Vec<(&'a str, &'a str)>,
+    advice: &'a [Advice],
     charts: Vec<Chart>,
 }
 
@@ -59,11 +60,11 @@ impl Page {
         self.tallies.add(state);
     }
 
-    pub(super) fn finish(self, summary: &Summary, advice: &str, output: &mut Output) {
+    pub(super) fn finish(self, summary: &Summary, advice: &[Advice], output: &mut Output) {
         let frame = render(&Frame {
             summary,
             total: summary.states.values().sum(),
-            advice: digest::advice(advice).collect(),
+            advice,
             charts: self.tallies.charts(),
         });
         let (head, tail) = frame.split_once(PLACE_OF_ROWS).unwrap_or((&frame, ""));

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use super::advice::Advice;
 use super::digest;
 use crate::cli::json::Summary;
 use crate::cli::terminal::{clip, count, harmless, word};
@@ -74,7 +75,7 @@ impl Comment {
         }
     }
 
-    pub(super) fn finish(self, summary: &Summary, advice: &str) -> String {
+    pub(super) fn finish(self, summary: &Summary, advice: &[Advice]) -> String {
         let head = head(summary, advice);
         let mut room = ROOM.saturating_sub(head.len());
         let mut sections = String::new();
@@ -121,7 +122,7 @@ fn fit(items: impl Iterator<Item = String>, room: &mut usize) -> Vec<String> {
     items.take_while(take).collect()
 }
 
-fn head(summary: &Summary, advice: &str) -> String {
+fn head(summary: &Summary, advice: &[Advice]) -> String {
     let mut out = format!("### upstate: {}\n\n", count(summary.states.values().sum(), "state"));
     if !summary.states.is_empty() {
         out += "| Status | States | Meaning |\n| --- | ---: | --- |\n";
@@ -135,17 +136,11 @@ fn head(summary: &Summary, advice: &str) -> String {
     if !summary.notes.is_empty() {
         out += &format!("Notes: {}.\n\n", text::counts(&summary.notes));
     }
-    for (words, command) in digest::advice(advice) {
-        // A line that is more than plain words names a user's folder.
-        let is_plain = words.replace(": ", " ").trim_end_matches('.').chars().all(is_in_a_sentence);
-        let words = if is_plain { words.to_owned() } else { code(words) };
-        out += &format!("{words}{}\n\n", code(command));
+    for line in advice {
+        let words = if line.quotes_user() { code(&line.words()) } else { line.words() };
+        out += &format!("{words}{}\n\n", code(&line.command().unwrap_or_default()));
     }
     out
-}
-
-fn is_in_a_sentence(letter: char) -> bool {
-    letter.is_ascii_alphabetic() || matches!(letter, ' ' | ',')
 }
 
 fn left_out(unlisted: &BTreeMap<Status, usize>, undetailed: usize) -> String {

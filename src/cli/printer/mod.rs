@@ -9,40 +9,18 @@ mod markdown;
 mod progress;
 mod spool;
 
-use clap::ValueEnum;
-
+pub(super) use self::advice::Advice;
 use self::html::Page;
 use self::markdown::Comment;
 use self::progress::Progress;
+use super::exit::Exit;
+use super::format::OutputFormat;
 use super::json::{self, Summary};
 use super::terminal::Output;
 use super::text::{self, Detail};
-use super::{Ending, Exit};
 use crate::error::Result;
 use crate::fleet::{Fleet, Job, StateReport};
 use crate::plan::Status;
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(super) enum OutputFormat {
-    Text,
-    Json,
-    Markdown,
-    Csv,
-    Html,
-}
-
-impl OutputFormat {
-    /// For a command that makes no report on a fleet, before it does anything.
-    pub(super) fn require_text_or_json(self, command: &str) -> Result<(), String> {
-        match self.to_possible_value() {
-            Some(format) if !matches!(self, Self::Text | Self::Json) => Err(format!(
-                "--format {} is only for audit, plan and apply; `{command}` takes text or json",
-                format.get_name()
-            )),
-            _ => Ok(()),
-        }
-    }
-}
 
 /// A format, with what it must remember until the summary is known.
 enum Layout {
@@ -58,8 +36,8 @@ pub(super) struct Printer {
     layout: Layout,
     detail: Detail,
     summary: Summary,
-    /// What to do next, in whole lines. JSON and CSV have no place for it.
-    pub(super) advice: String,
+    /// JSON and CSV have no place for it.
+    advice: Vec<Advice>,
 }
 
 impl Printer {
@@ -74,7 +52,7 @@ impl Printer {
         // Only text is read together with the plan that was shown before it.
         let stands_alone = format != OutputFormat::Text && detail == Detail::Outcome;
         let detail = if stands_alone { Detail::Findings } else { detail };
-        Self { output, layout, detail, summary: Summary::default(), advice: String::new() }
+        Self { output, layout, detail, summary: Summary::default(), advice: Vec::new() }
     }
 
     pub(super) fn run(
@@ -121,37 +99,38 @@ impl Printer {
         text
     }
 
-    pub(super) fn with(&self, status: Status) -> usize {
+    /// How many states so far have this status.
+    pub(super) fn count(&self, status: Status) -> usize {
         self.summary.states.get(&status).copied().unwrap_or(0)
     }
 
-    /// If a state is pending, offers this command line again with `next` in place of `this`.
-    pub(super) fn suggest(&mut self, this: &str, purpose: &str, next: &str) {
-        if self.with(Status::Pending) > 0 {
-            let words = std::env::args_os().skip(1).map(|it| it.to_string_lossy().into_owned());
-            self.advice += &format!("{purpose}: upstate {}\n", advice::again(words, this, next));
-        }
+    pub(super) fn advise(&mut self, advice: Advice) {
+        self.advice.push(advice);
     }
 
-    pub(super) fn finish(mut self, run: Option<&str>, detailed_exitcode: bool) -> Ending {
-        if self.with(Status::Upgraded) > 0 {
-            self.advice += "An upgrade is not a refresh: make the next plan with refresh on.\n";
+    /// `run` is the id of the journal, if any state was replaced.
+    pub(super) fn finish(mut self, run: Option<&str>, detailed_exitcode: bool) -> Result<Exit> {
+        if self.count(Status::Upgraded) > 0 {
+            self.advise(Advice::Refresh);
         }
-        self.advice.extend(run.map(|run| format!("To undo: upstate rollback {run}\n")));
-        let exit = if self.with(Status::Failed) + self.with(Status::Blocked) > 0 {
+        if let Some(run) = run {
+            self.advise(Advice::Undo { run: run.to_owned() });
+        }
+        let exit = if self.count(Status::Failed) + self.count(Status::Blocked) > 0 {
             Exit::Failure
-        } else if detailed_exitcode && self.with(Status::Pending) + self.with(Status::Behind) > 0 {
+        } else if detailed_exitcode && self.count(Status::Pending) + self.count(Status::Behind) > 0
+        {
             Exit::Due
         } else {
             Exit::Success
         };
         let Self { mut output, layout, summary, advice, .. } = self;
         match layout {
-            Layout::Text => output.write(&(text::summary(&summary) + &advice)),
+            Layout::Text => output.write(&(text::summary(&summary) + &advice::lines(&advice))),
             Layout::Json => output.write(&json::frame(&summary, run).1),
             Layout::Csv if run.is_some() => {
                 output.flush();
-                Output::stderr().write(&advice);
+                Output::stderr().write(&advice::lines(&advice));
             }
             Layout::Csv => {}
             Layout::Markdown(comment) => output.write(&comment.finish(&summary, &advice)),

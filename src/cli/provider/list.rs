@@ -3,9 +3,10 @@
 use semver::Version;
 use serde::Serialize;
 
-use crate::cli::args::Shared;
-use crate::cli::printer::OutputFormat;
-use crate::cli::{Ending, Exit, json, print};
+use crate::cli::exit::Exit;
+use crate::cli::format::OutputFormat;
+use crate::cli::shared::Shared;
+use crate::cli::{json, terminal};
 use crate::engine::Registry;
 use crate::error::{Error, Result};
 use crate::rollout::terraform_name;
@@ -38,7 +39,7 @@ struct ListedStep {
     reason: Option<&'static str>,
 }
 
-pub(super) fn run(name: Option<&str>, shared: &Shared) -> Ending {
+pub(super) fn run(name: Option<&str>, shared: &Shared) -> Result<Exit> {
     let providers = select(name)?;
     if shared.format == OutputFormat::Json {
         json::print(&ListReport { report_version: 1, providers })?;
@@ -48,7 +49,8 @@ pub(super) fn run(name: Option<&str>, shared: &Shared) -> Ending {
         ([only], Some(_)) => steps(only),
         _ => overview(&providers),
     };
-    print(&table(&rows, shared.format)?)
+    terminal::print(&table(&rows, shared.format)?)?;
+    Ok(Exit::Success)
 }
 
 /// The provider of that name, or all of them.

@@ -11,8 +11,9 @@ use std::path::PathBuf;
 
 use clap::Subcommand;
 
-use super::Ending;
-use super::args::Shared;
+use super::exit::Exit;
+use super::shared::Shared;
+use crate::error::Result;
 pub(super) use plugins::PluginArgs;
 use sample::SampleArgs;
 
@@ -35,7 +36,7 @@ pub(super) enum Command {
     Verify(SampleArgs),
 }
 
-pub(super) fn run(command: &Command, shared: &Shared) -> Ending {
+pub(super) fn run(command: &Command, shared: &Shared) -> Result<Exit> {
     match command {
         Command::List { name } => list::run(name.as_deref(), shared),
         Command::Record { sample, out } => record::run(sample, out),

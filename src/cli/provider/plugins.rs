@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::Args;
 
 use super::folders;
-use crate::cli::args::duration;
+use crate::cli::values::duration;
 use crate::error::{Error, Result};
 use crate::plugin::Host;
 

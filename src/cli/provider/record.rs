@@ -5,12 +5,12 @@ use std::fs;
 use std::path::Path;
 
 use super::sample::SampleArgs;
+use crate::cli::exit::Exit;
 use crate::cli::terminal::{Output, count, harmless};
-use crate::cli::{Ending, Exit};
 use crate::error::{Error, ErrorKind, Result};
 use crate::plugin;
 
-pub(super) fn run(sample: &SampleArgs, out: &Path) -> Ending {
+pub(super) fn run(sample: &SampleArgs, out: &Path) -> Result<Exit> {
     let mut output = Output::stdout();
     for (name, releases) in sample.packages()? {
         // One for each provider, so that its processes end before the next one's start.

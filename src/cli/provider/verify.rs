@@ -4,10 +4,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::sample::SampleArgs;
-use crate::cli::args::Shared;
-use crate::cli::printer::OutputFormat;
+use crate::cli::exit::Exit;
+use crate::cli::format::OutputFormat;
+use crate::cli::json;
+use crate::cli::shared::Shared;
 use crate::cli::terminal::{Output, count, harmless};
-use crate::cli::{Ending, Exit, json};
 use crate::engine::Registry;
 use crate::error::{Error, ErrorKind, Result};
 use crate::plugin::Sampling;
@@ -41,7 +42,7 @@ struct Mismatch {
     input: Value,
 }
 
-pub(super) fn run(sample: &SampleArgs, shared: &Shared) -> Ending {
+pub(super) fn run(sample: &SampleArgs, shared: &Shared) -> Result<Exit> {
     shared.format.require_text_or_json("provider verify")?;
     let report = compare(sample)?;
     if shared.format == OutputFormat::Json {

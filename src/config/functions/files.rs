@@ -7,8 +7,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::encodings::hasher;
 use crate::config::environment::Environment;
 use crate::config::eval::{EvalError, Evaluated, Evaluator, Value};
-use crate::config::files::{cleaned, read_bytes};
+use crate::config::files::read_bytes;
 use crate::error::{Error, ErrorKind};
+use crate::system::cleaned;
 
 /// The folder at which a relative path starts. The dialect says which that is.
 pub(in crate::config) struct BaseFolder<'a> {

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
-use super::schema::{AttributeValues, Schema, Shape};
+use super::schema::{AttributeValues, Schema};
 use super::store_config::{StoreConfig, StoreProvider, Supply};
 use crate::config::terraform::{Module, ModuleBlock, at_most_one};
 use crate::config::{ConfigFile, Evaluator, FileLine, SyntaxNode, Value};
 use crate::error::{Error, Result};
 use crate::state::terraform::address::{Source, TERRAFORM_HOST};
+use crate::store::AttributeType;
 use crate::workdir::inputs::Inputs;
 use crate::workdir::providers::{self, LOCK_FILE};
 
@@ -77,11 +78,14 @@ impl BackendBlock {
     /// The text of a pair is the value itself, unless the attribute is a collection.
     fn given(&self, name: &str, text: &str, evaluator: &Evaluator<'_>) -> Result<Value> {
         let parsed = || evaluator.constants().parsed(text);
-        match self.schema().shape(name, None) {
-            Shape::Unknown if text.starts_with(['[', '{']) => {
+        match self.schema().type_of(name, None) {
+            AttributeType::Unknown if text.starts_with(['[', '{']) => {
                 Ok(parsed().unwrap_or_else(|_| text.into()))
             }
-            Shape::Text | Shape::Flag | Shape::Number | Shape::Unknown => Ok(text.into()),
+            AttributeType::Text
+            | AttributeType::Flag
+            | AttributeType::Number
+            | AttributeType::Unknown => Ok(text.into()),
             _ => Ok(parsed().map_err(|error| error.about(&subject(name, None)))?),
         }
     }
@@ -103,7 +107,8 @@ impl BackendBlock {
             && let Some(known) = known
         {
             let is_foreign = |name: &str| {
-                !known.contains_key(name) && self.schema().shape(name, None) == Shape::Unknown
+                !known.contains_key(name)
+                    && self.schema().type_of(name, None) == AttributeType::Unknown
             };
             if let Some((name, (_, place))) =
                 self.attributes.iter().find(|(name, _)| is_foreign(name))
@@ -227,7 +232,8 @@ fn convert(
 ) -> Result<AttributeValues> {
     // A nested block that is left out is recorded as an empty list.
     let absent = recorded.into_iter().flatten().filter(|(name, value)| {
-        value.as_array().is_some_and(Vec::is_empty) && schema.shape(name, None) == Shape::Unknown
+        value.as_array().is_some_and(Vec::is_empty)
+            && schema.type_of(name, None) == AttributeType::Unknown
     });
     let mut settings: AttributeValues =
         absent.map(|(name, _)| (name.clone(), Json::Array(Vec::new()))).collect();

@@ -4,7 +4,6 @@ mod block;
 mod changes;
 mod check;
 mod fingerprint;
-mod location;
 mod record;
 mod schema;
 mod store_config;

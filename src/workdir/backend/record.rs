@@ -8,11 +8,12 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::schema::{AttributeValues, Schema, Shape};
+use super::schema::{AttributeValues, Schema};
 use super::store_config::{StoreConfig, StoreProvider, Supply};
 use crate::config::read_text;
 use crate::config::terraform::data_folder;
 use crate::error::{Error, Result};
+use crate::store::AttributeType;
 
 pub(super) struct InitRecord {
     /// `None` once a store has been removed.
@@ -135,7 +136,7 @@ fn value_text(schema: Schema, path: &str, value: &Json, recorded: &Json) -> Opti
         Json::Array(items) => {
             sequence('[', items.iter().map(|it| value_text(schema, path, it, &recorded[0])), ']')
         }
-        Json::Object(members) if schema.shape(path, None) == Shape::Map => {
+        Json::Object(members) if schema.type_of(path, None) == AttributeType::Map => {
             let entry = |(key, value): (&String, &Json)| {
                 Some(format!("{}:{}", quoted(key), value_text(schema, "", value, &Json::Null)?))
             };

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::schema::{AttributeValues, Schema};
 use crate::state::terraform::address::Source;
+use crate::store::descriptor_named;
+use crate::workdir::inputs::Inputs;
 
 /// A backend, or with a provider a state store. A `cloud` block is the backend `cloud`.
 #[derive(Clone)]
@@ -41,5 +43,17 @@ impl StoreConfig {
 
     pub(super) fn schema(&self) -> Schema {
         if self.provider.is_some() { Schema::default() } else { Schema::of(&self.kind) }
+    }
+
+    /// The parts of the state's address, each under its attribute's name, spelt so that two ways
+    /// to write one place mostly agree. `None` for a store that upstate cannot reach.
+    pub(in crate::workdir) fn location(
+        &self,
+        inputs: &Inputs,
+    ) -> Option<Vec<(&'static str, Option<String>)>> {
+        if self.provider.is_some() {
+            return None;
+        }
+        Some(descriptor_named(&self.kind)?.locate(&self.settings, |name| inputs.variable(name)))
     }
 }

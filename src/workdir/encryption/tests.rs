@@ -25,11 +25,11 @@ fn environment(name: &str, value: &str) -> Inputs {
 
 fn of_folder(name: &str, inputs: &Inputs) -> Encryption {
     let folder = format!("testdata/encrypted/{name}");
-    Directory::at(folder.as_ref()).read_encryption(inputs).unwrap().unwrap()
+    Directory::at(folder.as_ref()).encryption(inputs).unwrap().unwrap()
 }
 
 fn of_text(settings: &str) -> Encryption {
-    environment(VARIABLE, settings).read_encryption().unwrap().unwrap()
+    environment(VARIABLE, settings).encryption().unwrap().unwrap()
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn a_passphrase_with_no_value_is_asked_for() {
 #[test]
 fn no_settings_are_no_encryption() {
     let directory = Directory::at("testdata/workdirs/expressions".as_ref());
-    assert!(directory.read_encryption(&environment(VARIABLE, " \n")).unwrap().is_none());
+    assert!(directory.encryption(&environment(VARIABLE, " \n")).unwrap().is_none());
 }
 
 #[rstest]
@@ -135,7 +135,7 @@ fn what_cannot_be_opened_is_refused_with_its_cause(
 fn broken_settings_are_not_quoted() {
     let settings = text("encrypted/default/encryption.hcl").replace("tests\"", "tests\" x");
 
-    let error = environment(VARIABLE, &settings).read_encryption().unwrap_err().to_string();
+    let error = environment(VARIABLE, &settings).encryption().unwrap_err().to_string();
 
     assert_eq!(error, "TF_ENCRYPTION: line 2: not valid HCL; correct it");
 }

@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::storage::Storage;
 use super::yaml::YamlDocument;
-use crate::config::{cleaned, read_text};
+use crate::config::read_text;
 use crate::error::{Error, ErrorKind, Result};
+use crate::system::cleaned;
 use crate::workdir::inputs::Inputs;
 
 pub(super) const PROJECT_FILES: [&str; 3] = ["Pulumi.json", "Pulumi.yaml", "Pulumi.yml"];

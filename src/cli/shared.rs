@@ -1,0 +1,77 @@
+//! The options that several commands take.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ArgAction, Args};
+
+use super::format::OutputFormat;
+use super::values::{any_provider, duration};
+use crate::error::{Error, Result};
+use crate::store::Locking;
+
+#[derive(Args)]
+#[command(next_help_heading = "Shared options")]
+pub(super) struct Shared {
+    /// The flag file [default: $UPSTATE_FLAGS, ./feature-flags.toml, or the built-in one]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(super) flags: Option<PathBuf>,
+    /// Turn the flag on for a provider, for this run
+    #[arg(long, global = true, value_name = "PROVIDER")]
+    #[arg(value_delimiter = ',', value_parser = any_provider)]
+    pub(super) enable: Vec<String>,
+    /// Turn the flag off for a provider, for this run
+    #[arg(long, global = true, value_name = "PROVIDER")]
+    #[arg(value_delimiter = ',', value_parser = any_provider)]
+    pub(super) disable: Vec<String>,
+    /// How to print results
+    #[arg(long, global = true, default_value = "text", ignore_case = true)]
+    pub(super) format: OutputFormat,
+    /// How many states to work on at once [default: up to 64 remote ones, or the number of cores]
+    #[arg(long, global = true, value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// Whether to lock a state while writing it
+    #[arg(long, global = true, value_name = "BOOL")]
+    #[arg(action = ArgAction::Set, default_value = "true")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    lock: bool,
+    /// How long to wait for a lock, such as 30s
+    #[arg(long, global = true, value_name = "TIME", default_value = "0s", value_parser = duration)]
+    lock_timeout: Duration,
+    /// Print no colour
+    #[arg(long, global = true)]
+    pub(super) no_color: bool,
+}
+
+impl Shared {
+    pub(super) fn locking(&self) -> Locking {
+        if self.lock { Locking::Wait(self.lock_timeout) } else { Locking::Skip }
+    }
+
+    pub(super) fn threads(&self) -> Option<usize> {
+        self.jobs.map(usize::from)
+    }
+}
+
+#[derive(Args)]
+pub(super) struct BackendConfig {
+    /// A setting for URL targets, as a backend block spells it. With --workdirs, as given to init
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub(super) backend_config: Vec<String>,
+}
+
+impl BackendConfig {
+    /// Not a parser of clap's, whose errors quote the value.
+    pub(super) fn pairs(&self) -> Result<Vec<(String, String)>> {
+        let mut pairs = Vec::new();
+        for text in &self.backend_config {
+            let Some((name, value)) = text.split_once('=') else {
+                let error = Error::usage("write -backend-config=NAME=VALUE");
+                return Err(error.hint("a fleet file can hold many settings"));
+            };
+            pairs.push((name.trim().to_owned(), value.to_owned()));
+        }
+        Ok(pairs)
+    }
+}

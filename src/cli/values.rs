@@ -1,0 +1,29 @@
+//! Reads the kinds of value that several options take.
+
+use std::time::Duration;
+
+use crate::error::{Error, Result};
+use crate::rollout::EVERY_PROVIDER;
+use crate::rollout::file::is_provider_name;
+
+pub(super) fn provider(name: &str) -> Result<String> {
+    let name = name.trim().to_ascii_lowercase();
+    if is_provider_name(&name) {
+        Ok(name)
+    } else {
+        Err(Error::usage("a provider's name is like aws or gcp"))
+    }
+}
+
+/// A provider, or `*` for all.
+pub(super) fn any_provider(name: &str) -> Result<String> {
+    if name == EVERY_PROVIDER { Ok(name.to_owned()) } else { provider(name) }
+}
+
+pub(super) fn duration(text: &str) -> Result<Duration> {
+    if text == "0" {
+        return Ok(Duration::ZERO);
+    }
+    let usage = |_| Error::usage("write a time with its unit, such as 30s or 5m");
+    text.parse::<jiff::SignedDuration>().and_then(Duration::try_from).map_err(usage)
+}
