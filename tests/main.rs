@@ -8,6 +8,7 @@ mod engine;
 mod fleet;
 mod hardening;
 mod input;
+mod layout;
 mod legacy;
 mod mutations;
 mod pairs;

@@ -5,7 +5,10 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::{Entropy, Kind, Members, Node, StepError, Unparsed};
+use super::entropy::Entropy;
+use super::error::StepError;
+use super::node::{Kind, Members, Node};
+use super::unparsed::Unparsed;
 
 /// A resource's attributes in Terraform's shape, whatever file they came from.
 ///

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-use super::{Field, Fields, Layout, camel_case};
+use super::shape::{Field, Fields, Layout, camel_case};
 
 #[derive(Debug, Deserialize)]
 pub(crate) struct Catalogue {

@@ -4,7 +4,9 @@ use std::fmt;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::{Attributes, Field, Fields, Property, RegistryError, StepError, UpgradeError};
+use super::attributes::Attributes;
+use super::error::{RegistryError, StepError, UpgradeError};
+use super::shape::{Field, Fields, Property};
 
 type Edit = Box<dyn Fn(&mut Attributes) -> Result<(), StepError> + Send + Sync>;
 

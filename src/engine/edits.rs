@@ -4,7 +4,10 @@
 
 use serde_json::Value;
 
-use super::{Attributes, Expected, Kind, Members, Node, Scalar, StepError, convert};
+use super::attributes::Attributes;
+use super::error::StepError;
+use super::node::{Kind, Members, Node};
+use super::scalar::{Expected, Scalar, convert};
 
 impl Attributes {
     /// Moves an attribute. A sealed one moves too.

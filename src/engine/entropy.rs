@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::StepError;
+use super::error::StepError;
 
 /// The system's generator, or a stream from a seed where there is none (WebAssembly) and in tests.
 #[derive(Clone, Default)]

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::Layout;
+use super::shape::Layout;
 
 pub(crate) type Members = IndexMap<String, Node>;
 

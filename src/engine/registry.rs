@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::chain::Chain;
-use super::{ChainBuilder, RegistryError};
+use super::chain::{Chain, ChainBuilder};
+use super::error::RegistryError;
 
 /// Checked upgrade chains, by provider and resource type.
 ///

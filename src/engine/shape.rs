@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::Scalar;
+use super::scalar::Scalar;
 
 /// The fields of a block, by Terraform name.
 pub(crate) type Fields = BTreeMap<String, Field>;

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Node;
+use super::node::Node;
 
 #[derive(Clone)]
 pub(crate) struct Unparsed {

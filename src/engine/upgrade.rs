@@ -1,6 +1,8 @@
 //! The rules that decide which steps run for a stored version.
 
-use super::{Attributes, Registry, UpgradeError};
+use super::attributes::Attributes;
+use super::error::UpgradeError;
+use super::registry::Registry;
 
 /// What a state says about a resource's schema version.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

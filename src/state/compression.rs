@@ -6,7 +6,7 @@ use std::io::{self, Read, Write};
 use ruzstd::decoding::StreamingDecoder;
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 
-use super::{MAX_BYTES, StateError};
+use super::error::{MAX_BYTES, StateError};
 
 const MAX_UNPACKED: u64 = 512 << 20;
 /// Up to this size a checkpoint is decompressed only once.

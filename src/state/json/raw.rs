@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::scan::{self, Rejected, Span, skip_space, string_end, value_end};
-use crate::state::StateError;
+use crate::state::error::StateError;
 use crate::text;
 
 /// One value in a document that is known to be valid JSON.

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::raw::{Member, Object, Raw};
 use super::style::{Style, quote};
-use crate::state::StateError;
+use crate::state::error::StateError;
 
 /// Deeper indentation than this is not copied, so that output stays in proportion to input.
 const MAX_SPACING: usize = 1024;

@@ -11,7 +11,7 @@ use std::collections::HashMap;
 
 use semver::Version;
 
-use super::StateError;
+use super::error::StateError;
 use super::json::{Object, Raw};
 
 /// What format 4 may list under `features`. None of them changes how outputs are stored.

@@ -17,7 +17,7 @@ use serde_json::Value;
 use sha2::{Sha256, Sha512};
 
 use crate::engine::Entropy;
-use crate::state::StateError;
+use crate::state::error::StateError;
 use crate::state::json::{Object, Raw, Splice};
 use crate::system::hold;
 

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::engine::catalogue::{Schema, Type, join};
 use crate::engine::{Scalar, convert};
-use crate::state::StateError;
+use crate::state::error::StateError;
 use crate::state::json::{Raw, compact};
 
 pub(crate) type Flat = BTreeMap<String, String>;

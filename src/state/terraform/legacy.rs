@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 
 use super::address::{MAX_RESOURCE_ADDRESS, ProviderAddress, is_identifier};
 use super::flatmap::{self, Flat};
-use crate::state::StateError;
+use crate::state::error::StateError;
 use crate::state::json::{Object, Raw, compact, indented};
 
 pub(crate) struct Converted {

@@ -12,7 +12,7 @@ use std::hash::BuildHasher;
 
 use serde_json::{Map, Value};
 
-use super::StateError;
+use super::error::StateError;
 use super::json::{Member, Object, Raw, Splice};
 use crate::engine::catalogue::Type;
 use crate::engine::{Attributes, Node, Unparsed};
