@@ -4,9 +4,10 @@ import base64
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 from inputs import FLAGS
-from scene import Scene, write_json
+from scene import Json, Scene, write_json
 
 RECORDINGS = [
     "framework-0-delta",
@@ -26,12 +27,12 @@ ANSWER = """fn main() {
 """
 
 
-def encoded(text):
+def encoded(text: str) -> str:
     return base64.b64encode(text.encode()).decode()
 
 
-def upgrade(resource_type, target, outputs, **others):
-    def field(name, layout="scalar", secret=False):
+def upgrade(resource_type: str, target: int, outputs: Json, **others: bool) -> Json:
+    def field(name: str, layout: str | Json = "scalar", secret: bool = False) -> Json:
         return {"name": name, "layout": layout, "secret": secret}
 
     fields = {
@@ -57,11 +58,11 @@ def upgrade(resource_type, target, outputs, **others):
     return {"interface": 1, "upgrade": call | others}
 
 
-def calls():
-    def start(**call):
+def calls() -> list[Json]:
+    def start(**call: str | None) -> Json:
         return {"interface": 1, "start": {"provider": "random", "release": "v4.18.0"} | call}
 
-    def stored_at(version):
+    def stored_at(version: int) -> Json:
         return outputs | {"__meta": json.dumps({"schema_version": str(version)})}
 
     secret = {"4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270"}
@@ -90,20 +91,20 @@ def calls():
     ]
 
 
-def record_calls(checkout, program, path):
+def record_calls(checkout: Path, program: Path, path: Path) -> None:
     scene, built = Scene(program), program.parent
-    answerer = scene.work / "answer"
+    answerer = str(scene.work / "answer")
     library = ["--extern", f"upstate={built}/libupstate.rlib", "-L", f"dependency={built}/deps"]
     command = ["rustc", "--edition=2024", "-", "-o", answerer, *library]
     subprocess.run(command, input=ANSWER, text=True, cwd=checkout, check=True)
 
-    def answer(call):
+    def answer(call: Json) -> object:
         return json.loads(subprocess.check_output([answerer, json.dumps(call)]))
 
     write_json(path, [{"call": call, "answer": answer(call)} for call in calls()])
 
 
-def record(checkout, program, providers, folder):
+def record(checkout: Path, program: Path, providers: str, folder: Path) -> None:
     scene = Scene(program)
     trial = f"random --plugin-dir {providers} --cases 2 --seed 1"
     scene.run(f"provider record {trial} --out recorded", exits=0)

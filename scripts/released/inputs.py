@@ -2,8 +2,9 @@
 
 import json
 import shutil
+from pathlib import Path
 
-from scene import Scene, write, write_json
+from scene import Json, Scene, write, write_json
 
 WORKDIRS = [
     "access-only-change-s3",
@@ -69,7 +70,7 @@ from_env.conn_str = "NOT_SET"
 """
 
 
-def terraform_state(lineage):
+def terraform_state(lineage: str) -> str:
     """A state that is pending for random 3.9.0."""
     attributes = {"id": "none", "length": 7, "number": True, "result": "made-up"}
     resource = {
@@ -83,7 +84,7 @@ def terraform_state(lineage):
     return json.dumps(state | {"outputs": {}, "resources": [resource]}) + "\n"
 
 
-def pulumi_deployment():
+def pulumi_deployment() -> Json:
     """A deployment that is pending with the flag on for aws."""
     provider = "urn:pulumi:dev::app::pulumi:providers:aws::default"
     arn = "arn:aws:cloudtrail:us-east-1:123456789012:trail/audit"
@@ -108,14 +109,14 @@ def pulumi_deployment():
     return {"manifest": manifest, "resources": resources}
 
 
-def flag_file_as_written(program):
+def flag_file_as_written(program: Path) -> str:
     scene = Scene(program)
     for edit in ["advance --force", "enable azure --releases >=6.0.0", "enable tls", "disable gcp"]:
         scene.run(f"rollout {edit}", exits=0)
     return (scene.work / "feature-flags.toml").read_text()
 
 
-def gather(checkout, program, folder):
+def gather(checkout: Path, program: Path, folder: Path) -> None:
     testdata, no_case = checkout / "testdata", shutil.ignore_patterns("case.json")
     shutil.copytree(testdata / "fleet", folder / "fleet")
     for name in WORKDIRS:

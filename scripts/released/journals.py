@@ -6,9 +6,10 @@ import os
 import re
 import shutil
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from inputs import pulumi_deployment, terraform_state
-from scene import Scene, write, write_json
+from scene import Scene, Texts, write, write_json
 
 RANDOM = "--provider random@3.9.0"
 AWS = {"AWS_ACCESS_KEY_ID": "made-up-key", "AWS_SECRET_ACCESS_KEY": "made-up"}
@@ -53,17 +54,17 @@ class Case:
     """The targets and options of an apply, and what it finds."""
 
     arguments: str
-    env: dict = field(default_factory=dict)
-    files: dict = field(default_factory=dict)
-    objects: dict = field(default_factory=dict)
+    env: Texts = field(default_factory=dict)
+    files: Texts = field(default_factory=dict)
+    objects: Texts = field(default_factory=dict)
     leaves_locks: bool = False
 
 
-def states(*names):
+def states(*names: str) -> Texts:
     return {name: terraform_state(name) for name in names}
 
 
-def local_case(inputs):
+def local_case(inputs: Path) -> Case:
     """A state in format 3, one in format 4, and a Pulumi export."""
     names = {
         "old.tfstate": "fleet/tf011-tainted-deposed/terraform.tfstate",
@@ -73,7 +74,7 @@ def local_case(inputs):
     return Case(f". {RANDOM} --enable aws", files=files | states("app/terraform.tfstate"))
 
 
-def cases(inputs):
+def cases(inputs: Path) -> dict[str, Case]:
     http = "http://http.test/app"
     checkpoint = {"stack": "organization/app/dev", "latest": pulumi_deployment()}
     stack = json.dumps({"version": 3, "checkpoint": checkpoint}) + "\n"
@@ -131,12 +132,12 @@ def cases(inputs):
     }
 
 
-def without_host(text):
+def without_host(text: str) -> str:
     host = re.escape(os.uname().nodename)
     return re.sub(rf'(someone@|"host":"|"hostname":"){host}', r"\1{host}", text)
 
 
-def record_case(program, case, folder):
+def record_case(program: Path, case: Case, folder: Path) -> None:
     scene = Scene(program, objects=case.objects)
     for name, text in case.files.items():
         write(scene.work / name, text)
@@ -155,6 +156,6 @@ def record_case(program, case, folder):
     write_json(folder / "case.json", {"apply": apply, "env": case.env} | server)
 
 
-def record(program, inputs, folder):
+def record(program: Path, inputs: Path, folder: Path) -> None:
     for name, case in cases(inputs).items():
         record_case(program, case, folder / name)

@@ -2,8 +2,10 @@
 
 import json
 import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
-from scene import Scene, write
+from scene import Json, Scene, write
 
 # A value that each kind of argument takes, by the name that the help gives it.
 EXAMPLES = {
@@ -42,7 +44,7 @@ ARGUMENT = re.compile(
 )
 
 
-def entries(help_text, is_wanted):
+def entries(help_text: str, is_wanted: Callable[[str], bool]) -> list[str]:
     """The entries under the wanted headings, each joined into one line."""
     found, heading = [], ""
     for line in help_text.splitlines():
@@ -55,14 +57,15 @@ def entries(help_text, is_wanted):
     return found
 
 
-def describe(scene, command, entry):
-    def accepts(words):
+def describe(scene: Scene, command: str, entry: str) -> Json:
+    def accepts(words: str) -> bool:
         return scene.run(f"{command} {words} --help").returncode == 0
 
     parts = ARGUMENT.match(entry)
+    assert parts, "every part of the pattern is optional"
     long, value = parts["long"], parts["value"]
     words = " ".join(entry.split())
-    argument = {"name": long or value}
+    argument: Json = {"name": long or value}
     if value:
         listed = re.search(r"\[possible values: ([^]]+)]", words)
         values = listed[1].split(", ") if listed else [EXAMPLES[value]]
@@ -83,7 +86,7 @@ def describe(scene, command, entry):
     return argument
 
 
-def commands(scene, command=""):
+def commands(scene: Scene, command: str = "") -> Iterator[tuple[str, list[Json]]]:
     help_text = scene.run(f"{command} -h", exits=0).stdout
     listed = entries(help_text, lambda heading: heading not in ("", "Commands:"))
     yield command, [describe(scene, command, entry) for entry in listed]
@@ -92,7 +95,7 @@ def commands(scene, command=""):
             yield from commands(scene, f"{command} {name}".strip())
 
 
-def record(program, path):
+def record(program: Path, path: Path) -> None:
     blocks = []
     for command, arguments in commands(Scene(program)):
         lines = ",\n".join(f"    {json.dumps(argument)}" for argument in arguments)

@@ -2,18 +2,22 @@
 
 import json
 import re
+from collections.abc import Sequence
+from pathlib import Path
 
-from scene import Scene, write_json
+from scene import Json, Scene, Texts, write_json
 
 RUN = re.compile(r"\d{8}T\d{6}\.\d{6}Z-\d+")
 
+Step = tuple[str, Texts | None, Sequence[str]]
 
-def step(command, env=None, by_date=()):
+
+def step(command: str, env: Texts | None = None, by_date: Sequence[str] = ()) -> Step:
     """`by_date` names the report's fields that depend on the day of the run."""
     return f"{command} --format json", env, by_date
 
 
-def steps():
+def steps() -> dict[str, list[Step]]:
     secrets = {"STATES_KEY": "made-up-key", "STATES_PASSWORD": "made-up"}
     switches = {"UPSTATE_ENABLE": "aws,tls", "UPSTATE_DISABLE": "gcp"}
     pulumi = "plan export.json --flags flags.toml"
@@ -84,12 +88,12 @@ def steps():
     }
 
 
-def outcome(scene, command, env, by_date):
-    def steady(text):
+def outcome(scene: Scene, command: str, env: Texts | None, by_date: Sequence[str]) -> Json:
+    def steady(text: str) -> str:
         return RUN.sub("{run}", scene.without_root(text))
 
     ran = scene.run(command, env)
-    report = json.loads(steady(ran.stdout)) if ran.stdout else None
+    report = json.loads(steady(ran.stdout) or "null")
     for field in by_date:
         report[field] = "{date}"
     return {
@@ -101,7 +105,7 @@ def outcome(scene, command, env, by_date):
     }
 
 
-def record(program, inputs, folder):
+def record(program: Path, inputs: Path, folder: Path) -> None:
     objects = json.loads((inputs / "server.json").read_text())
     for name, listed in steps().items():
         scene = Scene(program, inputs, objects)

@@ -5,21 +5,28 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from server import Server
 
+Json = dict[str, Any]
+# Variables, files or objects, by name.
+Texts = dict[str, str]
 
-def write(path, text):
+
+def write(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
 
 
-def write_json(path, value):
+def write_json(path: Path, value: object) -> None:
     write(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
 class Scene:
-    def __init__(self, program, inputs=None, objects=None):
+    def __init__(
+        self, program: Path, inputs: Path | None = None, objects: Texts | None = None
+    ) -> None:
         self.program = program
         self.temporary = tempfile.TemporaryDirectory()
         self.root = Path(self.temporary.name).resolve()
@@ -29,7 +36,9 @@ class Scene:
             shutil.copytree(inputs, self.work, dirs_exist_ok=True)
         self.server = Server(dict(objects or {}))
 
-    def run(self, command, env=None, exits=None):
+    def run(
+        self, command: str, env: Texts | None = None, exits: int | None = None
+    ) -> subprocess.CompletedProcess[str]:
         variables = {
             "UPSTATE_DATA_DIR": str(self.data),
             "XDG_DATA_DIRS": str(self.data),
@@ -52,5 +61,5 @@ class Scene:
             raise RuntimeError(f"{command} exited with {ran.returncode}:\n{ran.stdout}{ran.stderr}")
         return ran
 
-    def without_root(self, text):
+    def without_root(self, text: str) -> str:
         return text.replace(str(self.root), "{root}")

@@ -7,17 +7,21 @@ import hashlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
+
+# A status and a body.
+Reply = tuple[int, str]
 
 
 class Server(ThreadingHTTPServer):
-    def __init__(self, objects):
+    def __init__(self, objects: dict[str, str]) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.objects = objects
         self.refuses_to_unlock = False
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
-    def http_backend(self, method, name, body):
+    def http_backend(self, method: str, name: str, body: str) -> Reply:
         lock = name + ".lock"
         if method == "GET":
             return (200, self.objects[name]) if name in self.objects else (404, "")
@@ -33,7 +37,7 @@ class Server(ThreadingHTTPServer):
             del self.objects[lock]
         return 200, ""
 
-    def s3(self, method, name, query, body):
+    def s3(self, method: str, name: str, query: dict[str, list[str]], body: str) -> Reply:
         if "list-type" in query:
             prefix = name + query.get("prefix", [""])[0]
             listing = "".join(
@@ -52,7 +56,7 @@ class Server(ThreadingHTTPServer):
             del self.objects[name]
         return 200, ""
 
-    def dynamodb(self, operation, call):
+    def dynamodb(self, operation: str, call: dict[str, Any]) -> Reply:
         item = call.get("Item") or call["Key"]
         name = f"dynamodb.test/{call['TableName']}/{item['LockID']['S']}"
         if operation == "GetItem" and name in self.objects:
@@ -67,7 +71,9 @@ class Server(ThreadingHTTPServer):
 
 
 class Handler(BaseHTTPRequestHandler):
-    def answer(self):
+    server: Server
+
+    def answer(self) -> None:
         url = urlsplit(self.path)
         name = url.netloc + unquote(url.path)
         body = self.rfile.read(int(self.headers.get("content-length", 0))).decode()
@@ -80,7 +86,7 @@ class Handler(BaseHTTPRequestHandler):
             status, text = self.server.dynamodb(operation, json.loads(body))
         self.send_response(status)
         self.send_header("etag", f'"{hashlib.sha256(text.encode()).hexdigest()}"')
-        self.send_header("content-length", len(text.encode()))
+        self.send_header("content-length", str(len(text.encode())))
         self.send_header("connection", "close")
         self.end_headers()
         if self.command != "HEAD":
@@ -88,5 +94,5 @@ class Handler(BaseHTTPRequestHandler):
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = do_LOCK = do_UNLOCK = answer
 
-    def log_message(self, *_):
+    def log_message(self, *_: object) -> None:
         pass
