@@ -14,6 +14,7 @@ use super::descriptor::Descriptor;
 use super::interrupt;
 use super::lock_info::force_unlock;
 use super::settings::Settings;
+use super::url::{BucketUrl, decode};
 use crate::error::{Error, ErrorKind, Result};
 
 /// What a backend's folder gives to the list of backends.
@@ -26,6 +27,17 @@ pub(super) struct Driver {
 }
 
 type ParseUrl = fn(&str) -> Result<(Settings, Scope)>;
+
+/// Reads `SCHEME://BUCKET/KEY?SETTINGS`, for a backend that has the attribute `bucket`.
+pub(super) fn parse_bucket_url(
+    descriptor: &'static Descriptor,
+    url: &str,
+) -> Result<(Settings, Scope)> {
+    let (url, mut settings) = (BucketUrl::split(url), Settings::new(descriptor));
+    settings.set("bucket", url.bucket.into())?;
+    settings.set_query(url.query)?;
+    Ok((settings, Scope::Name(decode(url.name)?)))
+}
 
 /// A folder, a bucket, a container, a table or an address. A state's `name` is its key in it.
 pub(super) trait Backend: Send + Sync {

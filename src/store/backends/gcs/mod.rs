@@ -10,12 +10,12 @@ use serde_json::{Value, json};
 
 use crate::error::Result;
 use crate::store::backend::{
-    Backend, Driver, Entry, Files, Handle, Object, Page, Part, Scope, Tool, Workspaces,
+    Backend, Driver, Entry, Files, Handle, Object, Page, Part, Tool, Workspaces, parse_bucket_url,
 };
 use crate::store::customer_key::CustomerKey;
 use crate::store::net::request::Request;
 use crate::store::settings::Settings;
-use crate::store::url::{BucketUrl, as_folder, decode};
+use crate::store::url::as_folder;
 use bucket::Bucket;
 use descriptor::DESCRIPTOR;
 use handle::OpenObject;
@@ -23,16 +23,8 @@ use handle::OpenObject;
 pub(super) static DRIVER: Driver = Driver {
     descriptor: &DESCRIPTOR,
     open: |settings| Ok(Box::new(Bucket::new(settings)?)),
-    parse_url: Some(parse_url),
+    parse_url: Some(|url| parse_bucket_url(&DESCRIPTOR, url)),
 };
-
-/// `gs://BUCKET/KEY?SETTINGS`
-fn parse_url(url: &str) -> Result<(Settings, Scope)> {
-    let (url, mut settings) = (BucketUrl::split(url), Settings::new(&DESCRIPTOR));
-    settings.set("bucket", url.bucket.into())?;
-    settings.set_query(url.query)?;
-    Ok((settings, Scope::Name(decode(url.name)?)))
-}
 
 impl Backend for Bucket {
     fn location(&self, name: &str) -> String {
