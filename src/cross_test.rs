@@ -22,6 +22,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::engine::catalogue::{Type, TypeEntry, join};
+use crate::engine::target::Release;
 use crate::engine::{Attributes, Registry, Request, Scalar, Stored, UpgradeError, convert};
 #[cfg(feature = "plugin")]
 pub use crate::plugin::verify::{Comparison, Proof, ProviderError, RealProvider};
@@ -36,6 +37,7 @@ pub struct Pair(PairLine);
 struct PairLine {
     pair_version: Option<u32>,
     provider: String,
+    release: Option<String>,
     #[serde(rename = "type")]
     resource_type: String,
     from: u64,
@@ -97,6 +99,9 @@ impl Pair {
         let mut attributes = self.input(entry)?;
         let request = Request::new(provider, resource_type, Stored::At(*from), *to);
         registry.upgrade(request, &mut attributes)?;
+        let release = self.0.release.as_ref().and_then(|text| text.parse().ok());
+        let release = release.unwrap_or(Release::Latest);
+        registry.drop_removed(provider, resource_type, &release, &mut attributes);
         let actual = attributes.to_json().map_err(|error| unusable(error.to_string()))?;
 
         let of = entry.and_then(|entry| entry.schema_from(*to)).map(|schema| &schema.root);
@@ -128,8 +133,9 @@ fn unusable(why: impl Into<String>) -> PairError {
 
 /// Adds the paths at which the provider could tell `actual` from `expected`.
 ///
-/// A provider fits every answer to its schema: it drops unknown attributes, fills in missing
-/// ones, converts scalars and sorts sets. None of that is a step's work.
+/// A provider fits every answer to its schema: it fills in missing attributes, converts scalars
+/// and sorts sets. None of that is a step's work. An attribute that is left over does count, since
+/// `terraform show -json` fails on it.
 fn compare(
     actual: &Value,
     expected: &Value,
@@ -147,7 +153,13 @@ fn compare(
             for (key, value) in wanted {
                 compare(&actual[key], value, child(key), &join(path, key), paths);
             }
-            !matches!(of, Some(Type::Map(_))) || members.keys().all(|key| wanted.contains_key(key))
+            let mut left_over = members.keys().filter(|key| !wanted.contains_key(*key));
+            if matches!(of, Some(Type::Map(_))) {
+                left_over.next().is_none()
+            } else {
+                paths.extend(left_over.map(|key| join(path, key)));
+                true
+            }
         }
         (Value::Array(items), Value::Array(wanted)) if items.len() != wanted.len() => false,
         (Value::Array(items), Value::Array(wanted)) if matches!(of, Some(Type::List(_))) => {

@@ -20,6 +20,8 @@ pub(crate) enum ErrorKind {
     Io,
     /// A provider binary could not be run, or gave no usable answer.
     Provider,
+    /// A provider binary may well work, but not in a way that upstate can call.
+    UncallableProvider,
     /// A state is unusable.
     State,
     /// What was read is no state at all.

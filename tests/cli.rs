@@ -64,6 +64,7 @@ fn the_report_has_the_promised_fields() {
             "states": [{
                 "location": "prod/s.tfstate", "format": "terraform", "format_version": 4,
                 "written_by": "1.5.7", "status": "pending",
+                "coverage": {"instances": 1, "checked": 1},
                 "changes": [{"kind": "schema", "address": "random_string.a", "from": 1, "to": 2}],
                 "notes": [],
                 "providers": [{
@@ -72,7 +73,9 @@ fn the_report_has_the_promised_fields() {
                     "stored": [{"type": "random_string", "schema_version": 1, "count": 1}],
                 }],
             }],
-            "summary": {"states": {"pending": 1}, "notes": {}},
+            "summary": {
+                "states": {"pending": 1}, "notes": {}, "coverage": {"instances": 1, "checked": 1},
+            },
             "run": null,
         })
     );

@@ -32,6 +32,17 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
 #[case::instance_twice(terraform_state("random_pet", json!([{}, {}])).to_string(), "random_pet.a is in the state twice")]
 #[case::bad_address(old_string().replace("provider[", "provider("), "no provider address")]
 #[case::last_serial(old_string().replace("\"serial\": 1", "\"serial\": 18446744073709551615"), "no higher")]
+#[case::lfs(
+    "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12\n",
+    "git lfs pull"
+)]
+#[case::git_crypt(b"\0GITCRYPT\0\xE9hunter2".to_vec(), "git-crypt unlock")]
+#[case::plan(b"PK\x03\x04\x14\0\x08\0\xE9\0tfplan".to_vec(), "this is a plan file")]
+#[case::shown(r#"{"format_version": "1.2", "terraform_version": "1.5.7"}"#, "this is a plan file")]
+#[case::sops(r#"{"data": "ENC[AES256_GCM,data:aa]", "sops": {"version": "3.9.0"}}"#, "by sops")]
+#[case::sops_as_yaml("version: ENC[AES256_GCM,data:aa]\nsops:\n  version: 3.9.0\n", "by sops")]
+#[case::sops_in_part(old_string().replacen('{', r#"{"sops": {"encrypted_regex": "^id$"},"#, 1), "by sops")]
+#[case::no_version(old_string().replace("1.5.7", "latest"), "`terraform_version` is no version")]
 fn a_bad_file_is_named_and_left_alone(#[case] bytes: impl AsRef<[u8]>, #[case] message: &str) {
     let sandbox = Sandbox::new();
     sandbox.write("bad.tfstate", &bytes);
@@ -100,6 +111,7 @@ fn a_folder_search_finds_live_states_only() {
     for name in found.iter().chain(&skipped) {
         sandbox.write(name, if name.contains("json") { stack.clone() } else { old_string() });
     }
+    sandbox.write("migrated/terraform.tfstate", "");
     sandbox.write("package.json", r#"{"version": "1.0.0"}"#);
     sandbox.write("notes.json", r#"{"latest": "urn:pulumi:dev::app::x"}"#);
     std::os::unix::fs::symlink(".", sandbox.path("loop")).unwrap();
@@ -124,4 +136,48 @@ fn a_slip_in_a_toml_file_is_named(
     sandbox.write("a.toml", text);
 
     sandbox.run(line).exits(1).says("a.toml: line 1").says(cause);
+}
+
+#[test]
+fn an_empty_state_that_is_named_still_fails() {
+    let sandbox = Sandbox::new();
+    sandbox.write("terraform.tfstate", "");
+
+    sandbox.run("plan . terraform.tfstate").exits(1).says("the file is empty");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_that_cannot_be_looked_into_fails() {
+    let sandbox = Sandbox::new();
+    // Not even root can read the start of this file.
+    std::os::unix::fs::symlink("/proc/self/mem", sandbox.path("stack.json")).unwrap();
+
+    sandbox.run("plan .").exits(1).says("stack.json   failed").says("whether it is a state");
+}
+
+#[rstest]
+#[case("plan a.tfstate --enable asw", "--enable names the unknown provider asw; did you mean aws?")]
+#[case("plan a.tfstate --disable aws,gpc", "provider gpc; did you mean gcp?")]
+#[case(
+    "plan a.tfstate --provider radnom@latest",
+    "radnom and found no binary; did you mean random?"
+)]
+#[case("rollout enable cloudfare", "provider cloudfare; did you mean cloudflare?")]
+#[case("rollout disable azurem", "provider azurem; did you mean azurerm?")]
+#[case(
+    "plan --fleet a.toml",
+    "a.toml names the unknown provider kubernets; did you mean kubernetes?"
+)]
+#[case("plan a.tfstate --enable gcp,azure,helm,example,*", "")]
+fn a_misspelt_provider_is_named(#[case] line: &str, #[case] warning: &str) {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.tfstate", old_string());
+    sandbox
+        .write("a.toml", "version = 1\n[[target]]\nlocation = '.'\nproviders.kubernets = '3.1.0'");
+
+    let stderr = sandbox.run(line).exits(0).stderr;
+
+    assert!(stderr.contains(warning), "{stderr}");
+    assert_eq!(stderr.lines().count(), usize::from(!warning.is_empty()));
 }

@@ -9,7 +9,7 @@ use pretty_assertions::assert_eq;
 use rstest::rstest;
 use serde_json::{Value, json};
 use upstate::cross_test::{Pair, PairError};
-use upstate::{Attributes, Registry, Request, Status, Stored, UpgradeError};
+use upstate::{Attributes, Registry, Request, Status, StepError, Stored, UpgradeError};
 
 use crate::support::*;
 
@@ -87,9 +87,26 @@ fn a_whole_state_gets_the_same_result(#[files("testdata/pairs/*.jsonl")] path: P
     }
 }
 
+/// Even a provider's step that changes nothing is followed by dropping the removed attributes.
+fn drop_what_it_lacks(input: &mut Value, output: &str) {
+    match input {
+        Value::Object(members) => {
+            members.retain(|name, _| output.contains(&format!("{}:", json!(name))));
+            members.values_mut().for_each(|member| drop_what_it_lacks(member, output));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| drop_what_it_lacks(item, output)),
+        _ => {}
+    }
+}
+
 #[rstest]
 fn a_bare_version_bump_fails_but_for_an_identity(#[files("testdata/pairs/*.jsonl")] path: PathBuf) {
-    let lines = models(&path);
+    let mut lines = models(&path);
+    lines.retain(|line| line["class"] != "identity" || line["form"] == "json");
+    for line in lines.iter_mut().filter(|line| line["class"] == "identity") {
+        let output = line["output"].to_string();
+        drop_what_it_lacks(&mut line["input"], &output);
+    }
     let mut builder = Registry::builder();
     let provider = builder.provider(lines[0]["provider"].as_str().unwrap());
     for from in 0..4 {
@@ -175,4 +192,24 @@ fn no_step_is_skipped_that_is_left_to_the_provider() {
         assert_eq!(verdict(&plan), "behind needs-provider", "{} {}", line["type"], line["from"]);
         assert_eq!((plan.status, plan.new_bytes()), (Status::Behind, None));
     }
+}
+
+#[test]
+fn a_leftover_attribute_is_seen() {
+    let line = json!({
+        "provider": "acme", "type": "acme_server", "from": 0, "to": 1,
+        "input": {"size": "small", "disk": [{"iops": null}]},
+        "output": {"type": "small", "disk": [{}]},
+    });
+    let check = |step: fn(&mut Attributes) -> Result<(), StepError>| {
+        let mut builder = Registry::builder();
+        builder.provider("acme").resource("acme_server").step(0, step);
+        pair(&line).check(&builder.build().unwrap())
+    };
+
+    let copied = check(|state| state.copy("size", "type"));
+    let moved = check(|state| state.rename("size", "type").and(state.remove("disk.0.iops")));
+
+    assert_eq!(copied, Err(PairError::Differs(vec!["disk".into(), "size".into()])));
+    assert_eq!(moved, Ok(line["output"].clone()));
 }

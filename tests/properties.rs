@@ -107,7 +107,7 @@ proptest! {
 
     #[test]
     fn a_30_digit_number_keeps_its_digits(number in "-?[1-9][0-9]{29}(\\.[0-9]{1,30})?") {
-        let attributes = json!({"cpu_core_count": "N", "untouched": "N"});
+        let attributes = json!({"cpu_core_count": "N", "placement_partition_number": "N"});
         let moved = terraform_state("aws_instance", json!([{"schema_version": 1, "attributes": attributes}]));
         let retyped = terraform_state("google_storage_bucket", json!([{"attributes": {"retention_policy": [{"retention_period": "N"}]}}]));
         let converted = json!({"version": 3, "modules": [{"outputs": {"big": {"value": ["N"]}}}]});

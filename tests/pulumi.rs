@@ -39,8 +39,8 @@ fn upgraded(state: &Value, options: &Options<'_>) -> Value {
 }
 
 #[rstest]
-#[case::gated(TRAIL, json!({}), "current held-by-flag", "pending stamp")]
-#[case::null_meta(TRAIL, json!({"__meta": null}), "current held-by-flag", "pending stamp")]
+#[case::gated(TRAIL, json!({}), "behind held-by-flag", "pending stamp")]
+#[case::null_meta(TRAIL, json!({"__meta": null}), "behind held-by-flag", "pending stamp")]
 #[case::meta_without_version(TRAIL, json!({"__meta": "{}"}), "current left-to-bridge", "")]
 #[case::stamped(TRAIL, json!({"__meta": meta(0)}), "current left-to-bridge", "")]
 #[case::delta(TRAIL, json!({DELTA: {"obj": {}}}), "current left-to-bridge", "")]
@@ -96,7 +96,7 @@ fn the_bug_is_held_then_stamped_then_upgraded() {
 
 #[rstest]
 #[case(">=5.30.0", "pending stamp")]
-#[case(">=6.0.0", "current held-by-flag")]
+#[case(">=6.0.0", "behind held-by-flag")]
 fn an_override_goes_by_the_release_in_the_state(#[case] requirement: &str, #[case] expected: &str) {
     let file = format!("{}aws = \"{requirement}\"", include_str!("../feature-flags.toml"));
 

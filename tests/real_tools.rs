@@ -214,3 +214,33 @@ fn zstd_itself_reads_and_writes_the_same_checkpoints() {
 
     assert_eq!(run(&sandbox, &format!("zstd -dc {stack}.zst")).exits(0).stdout, stamped());
 }
+
+#[rstest]
+#[ignore = "needs real tools"]
+fn a_writers_version_fails_where_the_tools_refuse_it(#[values("terraform", "tofu")] tool: &str) {
+    let versions = "1 v1.2 1.2.3.4 01.2.3 1.2.3-rc.1+b 1.2.3beta1 1.2.3-~ 1.2.3- latest V1.2.3 \
+                    1.2. 1..2 .1 1.2.x 1.2.3+ 1.2.3-a..b 1.2.3_a +1 99999999999999999999 v";
+    let sandbox = Sandbox::new();
+    let mut refused = 0;
+    for version in versions.split(' ').chain(["", " 1.2.3"]) {
+        sandbox.write(STATE, old_string().replace("1.5.7", version));
+
+        let code = run(&sandbox, &format!("{tool} state list")).code;
+
+        assert_eq!(sandbox.run("plan .").code, code, "{version:?}");
+        refused += code;
+    }
+    assert!((5..18).contains(&refused));
+}
+
+#[test]
+#[ignore = "needs real tools"]
+fn a_real_plan_file_is_refused_by_name() {
+    let sandbox = about_to_add_a_pet();
+    run(&sandbox, "tofu plan -out=saved").exits(0);
+    sandbox.write("shown", run(&sandbox, "tofu show -json saved").exits(0).stdout);
+
+    for file in ["saved", "shown"] {
+        sandbox.run(&format!("plan {file}")).exits(1).says("this is a plan file");
+    }
+}

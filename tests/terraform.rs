@@ -27,13 +27,13 @@ fn at(resource_type: &str, version: u64) -> Value {
 #[case::between_unlike("aws_db_instance", 0, "5.1.0", "pending schema unchecked", Some(1))]
 #[case::between_at_the_higher("aws_db_instance", 2, "5.1.0", "current unchecked", None)]
 #[case::between_too_new("random_password", 3, "3.2.0", "blocked newer-than-target", None)]
-#[case::after("aws_db_instance", 1, "6.99.0", "pending schema warning", Some(2))]
-#[case::after_refuses_nothing("aws_db_instance", 9, "6.99.0", "current warning", None)]
+#[case::after("aws_db_instance", 1, "6.99.0", "pending schema unchecked", Some(2))]
+#[case::after_refuses_nothing("aws_db_instance", 9, "6.99.0", "current unchecked", None)]
 #[case::later_major("cloudflare_record", 0, "5.0.0", "current unchecked", None)]
 #[case::before_the_oldest("aws_db_instance", 0, "1.60.0", "current unchecked", None)]
 #[case::no_built_in("aws_flow_log", 0, "6.46.0", "behind needs-provider", None)]
-#[case::removed_type("aws_opsworks_stack", 0, "6.46.0", "current type-removed", None)]
-#[case::unknown_type("aws_nonesuch", 0, "6.46.0", "current unchecked", None)]
+#[case::removed_type("aws_opsworks_stack", 0, "6.46.0", "blocked type-removed", None)]
+#[case::unknown_type("aws_nonesuch", 0, "6.46.0", "blocked type-removed", None)]
 #[case::unknown_provider("acme_thing", 0, "1.0.0", "current unchecked", None)]
 fn the_target_release_decides(
     #[case] resource_type: &str,
@@ -56,7 +56,7 @@ fn the_target_release_decides(
 fn a_refusal_names_the_releases_that_can_read_the_state() {
     let plan = plan(&at("random_password", 3), &targeting("random", "3.1.0"));
 
-    assert!(plan.notes[0].message.ends_with("pin random 3.4.3 or later"), "{plan:?}");
+    assert!(plan.notes[0].message.ends_with("such as random 3.4.3 to 3.9.0"), "{plan:?}");
 }
 
 #[rstest]

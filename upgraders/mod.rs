@@ -5,14 +5,16 @@
 
 mod aws;
 mod cloudflare;
+pub(crate) mod faults;
 mod google;
 mod random;
 mod shared;
 
 use std::sync::{LazyLock, OnceLock};
 
-use crate::engine::Registry;
 use crate::engine::catalogue::Catalogue;
+use crate::engine::target::{Position, Release};
+use crate::engine::{Attributes, Registry};
 
 impl Registry {
     /// The upgraders that ship with upstate. `docs/catalogues.md` lists them.
@@ -26,6 +28,23 @@ impl Registry {
             builder.build().expect("every test run builds these chains")
         });
         &BUILT_IN
+    }
+
+    /// Finishes what the built-in steps made of a Terraform instance: drops the attributes that
+    /// `release` no longer has. Another registry's steps are to remove those themselves.
+    pub(crate) fn drop_removed(
+        &self,
+        provider: &str,
+        resource_type: &str,
+        release: &Release,
+        attributes: &mut Attributes,
+    ) {
+        if std::ptr::eq(self, Self::built_in())
+            && let Some(catalogue) = Recorded::named(provider).map(Recorded::catalogue)
+            && let Some(entry) = catalogue.types.get(resource_type)
+        {
+            attributes.drop_removed(entry, Position::of(release, catalogue));
+        }
     }
 }
 

@@ -7,7 +7,7 @@
   tasks:
     - name: Look for upgrades
       ansible.builtin.command:
-        argv: [upstate, plan, --detailed-exitcode, --format, json, "{{ states }}"]
+        argv: [upstate, plan, --strict, --detailed-exitcode, --format, json, "{{ states }}"]
       register: plan
       check_mode: false
       failed_when: plan.rc not in [0, 2]
@@ -16,6 +16,6 @@
 
     - name: Apply them
       ansible.builtin.command:
-        argv: [upstate, apply, --auto-approve, --lock-timeout, 5m, "{{ states }}"]
+        argv: [upstate, apply, --strict, --auto-approve, --lock-timeout, 5m, "{{ states }}"]
       when: plan is changed
       changed_when: true

@@ -19,9 +19,9 @@ jobs:
       - id: plan
         run: |
           status=0
-          upstate plan --workdirs . --no-plugins --detailed-exitcode --format markdown \
+          upstate plan --workdirs . --no-plugins --strict --detailed-exitcode --format markdown \
             >>"$GITHUB_STEP_SUMMARY" || status=$?
           echo "status=$status" >>"$GITHUB_OUTPUT"
           test "$status" = 0 || test "$status" = 2
       - if: steps.plan.outputs.status == '2' && github.event_name == 'push'
-        run: upstate apply --workdirs . --no-plugins --auto-approve --lock-timeout 5m
+        run: upstate apply --workdirs . --no-plugins --strict --auto-approve --lock-timeout 5m

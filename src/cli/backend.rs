@@ -47,6 +47,9 @@ pub(super) struct Report {
     report_version: u32,
     status: BackendStatus,
     changes: Vec<BackendChange>,
+    /// Attributes in the record of init that a newer Terraform has dropped. If there are any, it
+    /// will want init -reconfigure though the backend is unchanged.
+    dropped_attributes: Vec<&'static str>,
     /// A digest of the block merged with -backend-config, in 64 hexadecimal digits.
     fingerprint: String,
 }
@@ -57,8 +60,9 @@ pub(super) fn run(Command::Check(args): &Command, shared: &Shared) -> Result<Exi
     let check = Directory::at(&args.folder).check(&inputs)?;
     let (status, fingerprint) = (check.status, check.fingerprint()?);
     if shared.format == OutputFormat::Json {
-        let (report_version, changes) = (json::REPORT_VERSION, check.changes);
-        json::print(&Report { report_version, status, changes, fingerprint })?;
+        let BackendCheck { changes, dropped_attributes, .. } = check;
+        let report_version = json::REPORT_VERSION;
+        json::print(&Report { report_version, status, changes, dropped_attributes, fingerprint })?;
     } else {
         terminal::print(&text(&args.folder, &check, &fingerprint))?;
     }
@@ -86,6 +90,10 @@ fn text(folder: &Path, check: &BackendCheck, fingerprint: &str) -> String {
     }
     let advice = match check.changes.iter().map(|change| change.effect).max() {
         None if check.status == BackendStatus::Uninitialized => "Run `init`.",
+        None if !check.dropped_attributes.is_empty() => {
+            "An older tool wrote the record of `init`, so a newer Terraform will call the backend \
+             changed. The state stays where it is: run `terraform init -reconfigure` then."
+        }
         None => "Nothing to do.",
         Some(Effect::AccessOnly) => "The state stays where it is: run `init -reconfigure`.",
         Some(Effect::MovesState) => "To take the state along, run `init -migrate-state`.",

@@ -5,11 +5,12 @@ use std::io;
 use std::path::PathBuf;
 
 use super::shared::Shared;
+use super::spelling;
 use crate::error::{Error, ErrorKind, Result};
 use crate::rollout::file::MAX_BYTES;
 use crate::rollout::{DEFAULT_FILE, FlagError, Rollout};
 use crate::store::local::{read_head, write_whole};
-use crate::system::path_in;
+use crate::system::{path_in, variable};
 
 pub(super) struct FlagSource {
     /// Where it is, or where an edit would create it.
@@ -21,6 +22,7 @@ pub(super) struct FlagSource {
 impl FlagSource {
     /// A file that was asked for must exist, unless it is about to be edited.
     pub(super) fn find(shared: &Shared, may_create: bool) -> Result<Self> {
+        check_spelling(shared);
         let asked = shared.flags.clone().or_else(|| path_in("UPSTATE_FLAGS"));
         let may_lack = may_create || asked.is_none();
         let path = asked.unwrap_or_else(|| "feature-flags.toml".into());
@@ -67,5 +69,15 @@ impl FlagSource {
 
     fn invalid(&self, error: impl std::error::Error + Send + Sync + 'static) -> Error {
         Error::of(ErrorKind::Config, error).at(self.path.display())
+    }
+}
+
+fn check_spelling(shared: &Shared) {
+    for (place, names) in [("--enable", &shared.enable), ("--disable", &shared.disable)] {
+        names.iter().for_each(|name| spelling::check(name, place));
+    }
+    for place in ["UPSTATE_ENABLE", "UPSTATE_DISABLE"] {
+        let names = variable(place).unwrap_or_default();
+        names.split(',').for_each(|name| spelling::check(name.trim(), place));
     }
 }

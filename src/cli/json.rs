@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::label::Label;
 use super::terminal::{self, is_command};
 use crate::error::Result;
 use crate::fleet::StateReport;
-use crate::plan::{NoteKind, Status};
+use crate::plan::{Coverage, NoteKind, Status};
 
 pub(super) const REPORT_VERSION: u32 = 1;
 
@@ -32,6 +33,11 @@ pub(super) struct Summary {
     /// Notes by kind.
     #[schemars(with = "BTreeMap<String, usize>")]
     pub(super) notes: BTreeMap<NoteKind, usize>,
+    /// Over the states that could be read.
+    pub(super) coverage: Coverage,
+    /// States by what the other formats call them.
+    #[serde(skip)]
+    pub(super) labels: BTreeMap<Label, usize>,
 }
 
 /// The text before and after the items of `states`.

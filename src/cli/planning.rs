@@ -6,6 +6,7 @@ use clap::Args;
 use semver::Version;
 
 use super::provider::PluginArgs;
+use super::spelling;
 use super::terminal::complain;
 use super::values::provider;
 use crate::engine::target::Release;
@@ -56,9 +57,12 @@ impl Planning {
             if Recorded::named(&terraform_name(name)).is_none()
                 && !host.as_ref().is_some_and(has_binary)
             {
-                let warning = format!(
-                    "upstate has no catalogue of {name} and found no binary; pass --plugin-dir"
-                );
+                let remedy = match spelling::nearest(name) {
+                    Some(known) => format!("did you mean {known}?"),
+                    None => "pass --plugin-dir".to_owned(),
+                };
+                let warning =
+                    format!("upstate has no catalogue of {name} and found no binary; {remedy}");
                 complain("warning", &warning);
             }
             options = options.provider(name, release.clone());

@@ -16,7 +16,7 @@ use super::planning::Planning;
 use super::shared::Shared;
 use super::terminal::{Output, complain, count, harmless};
 use super::values::provider;
-use super::{json, states};
+use super::{json, spelling, states, text};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fleet::Fleet;
 use crate::plan::{Depth, Held, NoteKind, Status};
@@ -112,10 +112,12 @@ pub(super) fn run(command: &Command, shared: &Shared) -> Result<Exit> {
             source.edit(|text| edit::begin_stage(text, next, today))?;
         }
         Command::Enable { provider, releases } => {
+            spelling::check(provider, "rollout enable");
             let value = releases.as_ref().map_or("on".to_owned(), ToString::to_string);
             source.edit(|text| edit::set_override(text, provider, &value))?;
         }
         Command::Disable { provider } => {
+            spelling::check(provider, "rollout disable");
             source.edit(|text| edit::set_override(text, provider, "off"))?;
         }
     }
@@ -142,7 +144,7 @@ fn next_stage(flag: &Flag, today: Date, force: bool) -> Result<usize> {
 
 fn count_held(fleet: &Fleet<'_>, exit: &mut Exit) -> BTreeMap<Held, usize> {
     let mut counts = BTreeMap::new();
-    fleet.each(
+    let empty_targets = fleet.each(
         |job| fleet.plan(job, Depth::Audit),
         |report| {
             let Some(report) = report else { return };
@@ -157,6 +159,7 @@ fn count_held(fleet: &Fleet<'_>, exit: &mut Exit) -> BTreeMap<Held, usize> {
             }
         },
     );
+    empty_targets.into_iter().for_each(|name| complain("warning", &text::no_state_in(name)));
     counts
 }
 

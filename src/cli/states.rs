@@ -1,5 +1,6 @@
 //! `audit`, `plan` and `apply`.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -10,15 +11,16 @@ use super::backend;
 use super::exit::Exit;
 use super::flags::FlagSource;
 use super::format::OutputFormat;
+use super::gate::Gate;
 use super::planning::Planning;
 use super::printer::{Advice, Printer};
 use super::shared::{BackendConfig, Shared};
-use super::terminal::{Output, complain, confirm, count};
+use super::spelling;
+use super::terminal::{Output, confirm, count};
 use super::text::Detail;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fleet::{
-    self, Approvals, DataDir, Fleet, Guard, Journal, StateReport, Target, Writer, default_threads,
-    discover,
+    self, Approvals, DataDir, Fleet, Guard, Journal, Target, Writer, default_threads, discover,
 };
 use crate::plan::{Depth, Status};
 use crate::rollout::Rollout;
@@ -43,9 +45,8 @@ pub(super) struct StateArgs {
     settings: BackendConfig,
     #[command(flatten)]
     planning: Planning,
-    /// Exit with 2 if a state is pending or behind
-    #[arg(long)]
-    detailed_exitcode: bool,
+    #[command(flatten)]
+    gate: Gate,
 }
 
 #[derive(Args)]
@@ -71,22 +72,23 @@ pub(super) struct ApplyArgs {
 
 pub(super) fn audit(args: &StateArgs, shared: &Shared) -> Result<Exit> {
     let fleet = open(args, shared, None)?;
-    let mut printer = Printer::new(Output::stdout(), shared.format, Detail::Inventory);
+    let mut printer = Printer::new(Output::stdout(), shared.format, Detail::Inventory, args.gate);
     printer.run(&fleet, |job| fleet.plan(job, Depth::Audit));
     if printer.count(Status::Pending) > 0 {
         printer.advise(Advice::Plan);
     }
-    printer.finish(None, args.detailed_exitcode)
+    printer.finish(None)
 }
 
 pub(super) fn plan(args: &PlanArgs, shared: &Shared) -> Result<Exit> {
     let fleet = open(&args.states, shared, None)?;
-    let mut printer = Printer::new(Output::stdout(), shared.format, Detail::Findings);
+    let gate = args.states.gate;
+    let mut printer = Printer::new(Output::stdout(), shared.format, Detail::Findings, gate);
     printer.run(&fleet, |job| fleet.plan(job, depth(args)));
-    if printer.count(Status::Pending) > 0 {
+    if printer.writable() > 0 && !printer.would_lock_out() {
         printer.advise(Advice::Apply);
     }
-    printer.finish(None, args.states.detailed_exitcode)
+    printer.finish(None)
 }
 
 pub(super) fn apply(args: &ApplyArgs, shared: &Shared) -> Result<Exit> {
@@ -99,7 +101,7 @@ pub(super) fn apply(args: &ApplyArgs, shared: &Shared) -> Result<Exit> {
     }
     let mut fleet = open(states, shared, Some(args))?;
     if is_filter {
-        return filter(&fleet, depth, shared, states.detailed_exitcode);
+        return filter(&fleet, depth, shared, states.gate);
     }
 
     let data = DataDir::from_environment();
@@ -111,10 +113,10 @@ pub(super) fn apply(args: &ApplyArgs, shared: &Shared) -> Result<Exit> {
         let shown = approvals.insert(Approvals::default());
         let is_text = shared.format == OutputFormat::Text;
         let output = if is_text { Output::stdout() } else { Output::stderr() };
-        let mut preview = Printer::new(output, OutputFormat::Text, Detail::Findings);
+        let mut preview = Printer::new(output, OutputFormat::Text, Detail::Findings, states.gate);
         preview.run(&fleet, |job| shown.plan(&fleet, job, depth));
-        let pending = preview.count(Status::Pending);
-        let exit = preview.finish(None, states.detailed_exitcode)?;
+        let pending = preview.writable();
+        let exit = preview.finish(None)?;
         if pending > 0 {
             confirm(&format!("Upgrade {}?", count(pending, "state")))?;
         } else if is_text && !fleet.may_have_stale_lock(&guard) {
@@ -123,11 +125,11 @@ pub(super) fn apply(args: &ApplyArgs, shared: &Shared) -> Result<Exit> {
     }
 
     interrupt::defer()?;
-    fleet.threads = shared.threads().unwrap_or_else(|| default_threads(&fleet.jobs, true));
+    fleet.threads = shared.threads().unwrap_or_else(|| default_threads(fleet.jobs(), true));
     let journal = Journal::new(&data);
     let writer = Writer { fleet: &fleet, journal: &journal, guard: &guard, depth };
     let detail = if approvals.is_some() { Detail::Outcome } else { Detail::Findings };
-    let mut printer = Printer::new(Output::stdout(), shared.format, detail);
+    let mut printer = Printer::new(Output::stdout(), shared.format, detail, states.gate);
     printer.run(&fleet, |job| match &args.out {
         Some(out) => writer.copy(job, out),
         None => writer.in_place(job, approvals.as_ref()),
@@ -135,32 +137,27 @@ pub(super) fn apply(args: &ApplyArgs, shared: &Shared) -> Result<Exit> {
     if let Some(out) = &args.out {
         printer.advise(Advice::FindCopies { folder: out.clone() });
     }
-    printer.finish(journal.id(), states.detailed_exitcode)
+    printer.finish(journal.id())
 }
 
-/// `apply -`: the state goes to standard output, unless it failed or is blocked.
-fn filter(
-    fleet: &Fleet<'_>,
-    depth: Depth,
-    shared: &Shared,
-    detailed_exitcode: bool,
-) -> Result<Exit> {
+/// `apply -`: the state goes to standard output, unless it failed or may not be written.
+fn filter(fleet: &Fleet<'_>, depth: Depth, shared: &Shared, gate: Gate) -> Result<Exit> {
     let result = OnceLock::new();
-    let mut printer = Printer::new(Output::stderr(), shared.format, Detail::Findings);
+    let mut printer = Printer::new(Output::stderr(), shared.format, Detail::Findings, gate);
     printer.run(fleet, |job| {
         let old = fleet.read(job)?.bytes;
         let mut plan = fleet.plan_bytes(job, &old, depth)?;
-        if plan.status != Status::Blocked {
+        if fleet.may_write(&plan) {
             result.get_or_init(|| plan.new_bytes.take().unwrap_or_else(|| old.into()));
         }
-        Ok(StateReport::new(job, plan).applied())
+        Ok(fleet.applied(job, plan))
     });
     let mut stdout = std::io::stdout().lock();
     let written =
         stdout.write_all(result.get().map_or(&[], Vec::as_slice)).and_then(|()| stdout.flush());
     written
         .map_err(|error| Error::new(ErrorKind::Io, "cannot print the state").caused_by(error))?;
-    printer.finish(None, detailed_exitcode)
+    printer.finish(None)
 }
 
 fn depth(args: &PlanArgs) -> Depth {
@@ -184,10 +181,15 @@ fn open(args: &StateArgs, shared: &Shared, apply: Option<&ApplyArgs>) -> Result<
         targets.extend(Target::all_in(repository, inputs, apply.is_some()));
     }
     for path in &args.fleet {
-        targets.extend(fleet::file::read(path)?);
+        let listed = fleet::file::read(path)?;
+        for name in listed.iter().flat_map(Target::providers).collect::<BTreeSet<_>>() {
+            spelling::check(name, &path.display().to_string());
+        }
+        targets.extend(listed);
     }
     let out = apply.and_then(|apply| apply.out.as_deref());
-    fleet_of(&targets, &args.planning, inputs, shared, rollout, out)
+    let fleet = fleet_of(&targets, &args.planning, inputs, shared, rollout, out)?;
+    Ok(Fleet { is_strict: args.gate.strict, ..fleet })
 }
 
 /// The fleet of paths and URLs that have no other settings.
@@ -213,10 +215,7 @@ fn fleet_of(
     let options = planning.options(rollout)?;
     let skip: Vec<PathBuf> =
         DataDir::from_environment().runs().into_iter().chain(out.map(Path::to_owned)).collect();
-    let jobs = discover(targets, &skip);
-    if jobs.is_empty() {
-        complain("warning", "found no *.tfstate, no Pulumi export and no .pulumi/stacks");
-    }
-    let threads = shared.threads().unwrap_or_else(|| default_threads(&jobs, false));
-    Ok(Fleet { options, inputs, jobs, threads })
+    let found = discover(targets, &skip);
+    let threads = shared.threads().unwrap_or_else(|| default_threads(&found.jobs, false));
+    Ok(Fleet { options, inputs, found, threads, is_strict: false })
 }

@@ -7,10 +7,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::json::Summary;
+use super::label::Label;
 use super::terminal::{count, harmless, is_plain, paint, word};
 use crate::fleet::StateReport;
 use crate::plan::{
-    AttributeChange, Change, ChangeKind, Format, Note, NoteKind, ProviderSummary, Status,
+    AttributeChange, Change, ChangeKind, Coverage, Format, Note, NoteKind, ProviderSummary, Status,
 };
 
 /// More `unchecked` notes than this with one message are shown as a count.
@@ -46,11 +47,12 @@ pub(super) fn state(state: &StateReport, detail: Detail) -> String {
     if lines.is_empty() && detail != Detail::Inventory && state.status != Status::Upgraded {
         return String::new();
     }
-    let status = paint(colour(state.status), &word(state.status));
+    let status = paint(colour(Label::of(state)), &word(Label::of(state)));
     let writer = writer(state).zip(state.format_version);
     let writer = writer.map(|(writer, version)| format!("   {writer}, format {version}"));
     let [location, writer] = [&state.location, &writer.unwrap_or_default()].map(|it| harmless(it));
-    let mut out = format!("{location}   {status}{writer}\n");
+    let share = shortfall(state).map(|it| format!("   {it} checked")).unwrap_or_default();
+    let mut out = format!("{location}   {status}{writer}{share}\n");
     out.extend(lines.iter().flat_map(|line| ["  ", line, "\n"]));
     if lines.is_empty() { out } else { out + "\n" }
 }
@@ -87,15 +89,32 @@ pub(super) fn lines(state: &StateReport, detail: Detail, listed: usize) -> Vec<S
     aligned.collect()
 }
 
-pub(super) fn summary(Summary { states, notes }: &Summary) -> String {
-    let mut out = count(states.values().sum(), "state");
-    if !states.is_empty() {
-        out += &format!(": {}", counts(states));
+pub(super) fn summary(Summary { labels, notes, coverage, .. }: &Summary) -> String {
+    let mut out = count(labels.values().sum(), "state");
+    if !labels.is_empty() {
+        out += &format!(": {}", counts(labels));
     }
     if !notes.is_empty() {
         out += &format!(". Notes: {}", counts(notes));
     }
+    if coverage.instances > 0 {
+        out += &format!(". Checked {}", share(*coverage));
+    }
     out + ".\n"
+}
+
+/// "3 of 5 instances".
+pub(super) fn share(Coverage { instances, checked }: Coverage) -> String {
+    format!("{checked} of {}", count(instances, "instance"))
+}
+
+/// The share that was checked, unless that is all.
+pub(super) fn shortfall(StateReport { coverage, .. }: &StateReport) -> Option<String> {
+    (coverage.checked < coverage.instances).then(|| share(*coverage))
+}
+
+pub(super) fn no_state_in(target: &str) -> String {
+    format!("found no state in {target}")
 }
 
 /// "2 pending, 1 current".
@@ -104,11 +123,11 @@ pub(super) fn counts(counts: &BTreeMap<impl Serialize, usize>) -> String {
     items.collect::<Vec<_>>().join(", ")
 }
 
-fn colour(status: Status) -> AnsiColor {
-    match status {
-        Status::Failed | Status::Blocked => AnsiColor::Red,
-        Status::Pending | Status::Behind => AnsiColor::Yellow,
-        Status::Upgraded | Status::Current => AnsiColor::Green,
+fn colour(label: Label) -> AnsiColor {
+    match label {
+        Label::Of(Status::Failed | Status::Blocked) => AnsiColor::Red,
+        Label::Of(Status::Pending | Status::Behind) | Label::Unchecked => AnsiColor::Yellow,
+        Label::Of(Status::Upgraded | Status::Current) => AnsiColor::Green,
     }
 }
 
@@ -128,13 +147,10 @@ pub(super) fn writer(state: &StateReport) -> Option<String> {
 pub(super) fn inventory(provider: &ProviderSummary) -> Vec<Line> {
     let target =
         provider.target.as_ref().map_or("no target".to_owned(), |it| format!("target {it}"));
-    let readers = match provider.readable_by.as_deref() {
+    let readers = match &provider.readable_by {
         None => "no catalogue".to_owned(),
-        Some([]) => "no recorded release can open it".to_owned(),
-        Some([only]) => format!("of the recorded releases, {only} can open it"),
-        Some([first, .., last]) => {
-            format!("of the recorded releases, {first} to {last} can open it")
-        }
+        Some(readers) if readers.is_empty() => "no recorded release can open it".to_owned(),
+        Some(readers) => format!("of the recorded releases, {readers} can open it"),
     };
     let head = Line {
         sign: '=',
@@ -190,7 +206,7 @@ fn notes(notes: &[Note]) -> Vec<Line> {
 
 pub(super) fn note(note: &Note) -> Line {
     Line {
-        sign: if note.kind.status() == Status::Blocked { '!' } else { '?' },
+        sign: if note.status == Status::Blocked { '!' } else { '?' },
         subject: note.address.clone().unwrap_or_default(),
         text: format!("{}: {}", word(note.kind), note.message),
     }

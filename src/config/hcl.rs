@@ -1,32 +1,66 @@
 //! Parses HCL's native syntax within limits. Errors give a line and never quote it.
 
+use std::borrow::Cow;
+
 use hcl_edit::parser;
 
+use super::repeated_keys::{self, Tree};
 use crate::error::{Error, ErrorKind, Result};
 
 /// The parser's time grows with the square of an object's size.
 const MAX_ASSIGNMENTS: usize = 20_000;
+/// Each costs another pass over the text.
+const MAX_REPEATS: usize = 64;
 /// The parser's own limits.
 const MAX_LEVELS: usize = 64;
 const MAX_OPERATORS: usize = 128;
 /// Enough for the levels of nesting at which the parser stops.
 const STACK_BYTES: usize = 16 << 20;
 
+/// A tree, and the text that its spans refer to, which has the lines of the text that was given.
+pub(super) struct Parsed<'t, T> {
+    pub(super) tree: T,
+    pub(super) text: Cow<'t, str>,
+}
+
 /// Runs one of the parsers on a stack of its own, since the caller's may be nearly used up.
-pub(super) fn parse<T: Send>(
+pub(super) fn parse<T: Tree + Send>(
     text: &str,
     parser: fn(&str) -> Result<T, parser::Error>,
-) -> Result<T> {
+) -> Result<Parsed<'_, T>> {
     if text.matches(['=', ':']).count() > MAX_ASSIGNMENTS {
         let problem = format!("it is past the limit of {MAX_ASSIGNMENTS} `=` and `:` signs");
         return Err(Error::config(problem).hint("split it"));
     }
-    let work = || parser(text).map_err(|error| syntax_error(text, &error));
+    let work = || parse_with_repeats(text, parser);
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
         let thread = thread.map_err(|error| Error::of(ErrorKind::Io, error))?;
         thread.join().unwrap_or_else(|_| Err(Error::config("not valid HCL")))
     })
+}
+
+fn parse_with_repeats<T: Tree>(
+    text: &str,
+    parser: fn(&str) -> Result<T, parser::Error>,
+) -> Result<Parsed<'_, T>> {
+    let mut text = Cow::Borrowed(text);
+    for repeats in 0..=MAX_REPEATS {
+        match parser(&text) {
+            Ok(mut tree) => {
+                if repeats > 0 {
+                    tree.unmark();
+                }
+                return Ok(Parsed { tree, text });
+            }
+            Err(error) if fails_like(&error, "{a = 1, a = 1}") => {
+                repeated_keys::mark(text.to_mut(), error.location().offset(), repeats);
+            }
+            Err(error) => return Err(syntax_error(&text, &error)),
+        }
+    }
+    let problem = format!("its objects repeat keys more than {MAX_REPEATS} times");
+    Err(Error::config(problem).hint("remove the earlier of each, which has no effect"))
 }
 
 /// The parser's own error is not kept as the source, since it quotes the line.
@@ -44,12 +78,14 @@ fn syntax_error(text: &str, error: &parser::Error) -> Error {
     }
 }
 
-/// The parser's errors have no kind, and their wording may change. So the parser is shown an
-/// expression past each limit, to see whether it refuses that in the same way.
 fn is_past_a_limit(error: &parser::Error) -> bool {
     let too_deep = "[".repeat(2 * MAX_LEVELS);
     let too_long = "1 + ".repeat(2 * MAX_OPERATORS) + "1";
-    [too_deep, too_long].iter().any(|sample| {
-        parser::parse_expr(sample).is_err_and(|refusal| refusal.message() == error.message())
-    })
+    fails_like(error, &too_deep) || fails_like(error, &too_long)
+}
+
+/// The parser's errors have no kind, and their wording may change. So the parser is shown an
+/// expression with a known fault, to see whether it refuses that in the same way.
+fn fails_like(error: &parser::Error, sample: &str) -> bool {
+    parser::parse_expr(sample).is_err_and(|refusal| refusal.message() == error.message())
 }

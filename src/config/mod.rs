@@ -9,6 +9,7 @@ mod eval;
 mod files;
 mod functions;
 mod hcl;
+mod repeated_keys;
 mod syntax;
 pub(crate) mod terraform;
 

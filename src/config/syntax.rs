@@ -2,6 +2,7 @@
 //!
 //! JSON does not tell blocks from attributes, so whoever reads a body says which it expects.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 use std::rc::Rc;
@@ -10,7 +11,8 @@ use hcl_edit::Span;
 use hcl_edit::expr::Expression;
 use hcl_edit::structure::{Body, Structure};
 
-use super::{files, hcl};
+use super::files;
+use super::hcl::{self, Parsed};
 use crate::error::{Error, Result};
 use crate::state::StateError;
 use crate::state::json::Raw;
@@ -64,8 +66,12 @@ impl ConfigFile {
     }
 
     fn parse_native(self: &Rc<Self>) -> Result<SyntaxNode> {
-        let body = hcl::parse(&self.text, hcl_edit::parser::parse_body)?;
-        Ok(self.native(body, 0))
+        let Parsed { tree, text } = hcl::parse(&self.text, hcl_edit::parser::parse_body)?;
+        let file = match text {
+            Cow::Borrowed(_) => Rc::clone(self),
+            Cow::Owned(text) => Rc::new(Self { name: self.name.clone(), text, is_json: false }),
+        };
+        Ok(file.native(tree, 0))
     }
 
     fn parse_json(self: &Rc<Self>) -> Result<SyntaxNode> {

@@ -191,8 +191,14 @@ impl Attributes {
 
     /// Moves the top-level attribute that `path` is in, or is, into `root`.
     pub(crate) fn parse_holder_of(&mut self, path: &str) {
-        let whole = if self.scope.is_empty() { path } else { &self.scope };
-        let name = whole.split('.').next().unwrap_or(whole);
+        let scope = std::mem::take(&mut self.scope);
+        let whole = if scope.is_empty() { path } else { &scope };
+        self.parse_member(whole.split('.').next().unwrap_or(whole));
+        self.scope = scope;
+    }
+
+    /// Moves the top-level attribute `name` into `root`.
+    pub(super) fn parse_member(&mut self, name: &str) {
         if let Kind::Object(members) = &mut self.root.kind
             && let Some(node) = self.unparsed.as_mut().and_then(|unparsed| unparsed.take(name))
         {

@@ -22,6 +22,8 @@ pub(crate) struct Catalogue {
     /// Types that are at version 0 in every release, by their name without underscores.
     #[serde(skip)]
     unversioned: HashMap<String, String>,
+    #[serde(skip)]
+    first_with_identities: Option<usize>,
 }
 
 #[derive(Debug, Default, Deserialize, Serialize)]
@@ -33,12 +35,25 @@ pub(crate) struct TypeEntry {
     /// The releases, by index, in which the type is Plugin Framework.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) framework: Vec<usize>,
+    /// By stored version, the releases that have no step from it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) stepless: BTreeMap<u64, Vec<usize>>,
+    /// By release, where the type has an identity.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) identities: BTreeMap<usize, IdentitySchema>,
     #[serde(default, skip_serializing_if = "PulumiNames::is_empty")]
     pub(crate) pulumi: PulumiNames,
 }
 
-/// The union of the schemas of all releases at one version. Paths have no indexes.
+/// What names a resource in its cloud. It has a version of its own, apart from the attributes'.
 #[derive(Debug, Clone, Deserialize, Serialize)]
+pub(crate) struct IdentitySchema {
+    pub(crate) version: u64,
+    pub(crate) keys: BTreeMap<String, Type>,
+}
+
+/// The union of the schemas of all releases at one version. Paths have no indexes.
+#[derive(Debug, Clone, Default, Deserialize, Serialize)]
 pub(crate) struct Schema {
     #[serde(rename = "type")]
     pub(crate) root: Type,
@@ -47,17 +62,24 @@ pub(crate) struct Schema {
     /// Attributes that only some of those releases have.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) partial: BTreeSet<String>,
+    /// For each of those, the releases that lack it though they have its block.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) absent: BTreeMap<String, Vec<usize>>,
     /// Blocks of at most one item.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) single: BTreeSet<String>,
+    /// Attributes that no state may hold a value of. Only a binary's own schema has them.
+    #[serde(skip)]
+    pub(crate) write_only: BTreeSet<String>,
 }
 
-#[derive(Debug, Clone, Deserialize, Serialize)]
+#[derive(Debug, Clone, Default, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Type {
     String,
     Number,
     Bool,
+    #[default]
     Dynamic,
     List(Box<Type>),
     Set(Box<Type>),
@@ -97,6 +119,8 @@ impl Catalogue {
                 catalogue.unversioned.insert(name.replace('_', ""), name.clone());
             }
         }
+        let with_identities = catalogue.types.values().flat_map(|entry| entry.identities.keys());
+        catalogue.first_with_identities = with_identities.min().copied();
         Ok(catalogue)
     }
 
@@ -116,16 +140,25 @@ impl Catalogue {
         self.by_token.get(&token).or_else(by_habit).map(String::as_str)
     }
 
-    /// The oldest recorded release that has the type at `version` or above.
-    pub(crate) fn first_reader(&self, resource_type: &str, version: u64) -> Option<&Version> {
-        let versions = &self.types.get(resource_type)?.versions;
-        self.releases.get(versions.iter().position(|known| *known >= Some(version))?)
+    /// Whether a binary was asked about this release, so that what it does not list is not there.
+    pub(crate) fn is_complete(&self, release: usize) -> bool {
+        !self.from_source.contains(&self.releases[release])
+    }
+
+    /// Whether the release is older than the provider's first identity.
+    pub(crate) fn predates_identities(&self, release: usize) -> bool {
+        self.is_complete(release) && self.first_with_identities.is_none_or(|first| release < first)
     }
 }
 
 impl TypeEntry {
     pub(crate) fn highest(&self) -> u64 {
         self.versions.iter().flatten().copied().max().unwrap_or(0)
+    }
+
+    /// The schema version in a release, if that has the type.
+    pub(crate) fn version_in(&self, release: usize) -> Option<u64> {
+        self.versions.get(release).copied().flatten()
     }
 
     /// The schema at `version`, or else at the next version that a recorded release has.

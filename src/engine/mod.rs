@@ -11,6 +11,7 @@ mod error;
 mod node;
 pub(crate) mod provider;
 mod registry;
+mod removed;
 mod scalar;
 mod shape;
 pub(crate) mod target;

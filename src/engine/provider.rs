@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::catalogue::Schema;
+use super::catalogue::{IdentitySchema, Schema};
 use crate::error::{Error, ErrorKind};
 
 /// An instance's attributes as they are stored.
@@ -67,8 +67,8 @@ pub(crate) trait Provider: Send + Sync {
 
     fn schema(&self, resource_type: &str) -> Result<Arc<Schema>, ProviderFailure>;
 
-    /// Why it must not be asked to upgrade from `stored`, if it is known to go wrong unconfigured.
-    fn must_not_run(&self, resource_type: &str, stored: u64, is_flat: bool) -> Option<&str>;
+    /// The identity schemas by type. `None` if asking for them is an error.
+    fn identities(&self) -> Option<&BTreeMap<String, IdentitySchema>>;
 
     /// Runs the steps from `stored`, and fits the result to the schema.
     fn upgrade(
@@ -76,5 +76,13 @@ pub(crate) trait Provider: Send + Sync {
         resource_type: &str,
         stored: u64,
         input: Input<'_>,
+    ) -> Result<Answer, ProviderFailure>;
+
+    /// Brings an identity from the version `stored` to the release's own.
+    fn upgrade_identity(
+        &self,
+        resource_type: &str,
+        stored: u64,
+        identity: &Value,
     ) -> Result<Answer, ProviderFailure>;
 }

@@ -1,6 +1,7 @@
 //! Which schema version a provider release expects, as far as the catalogue can tell.
 
 use std::fmt;
+use std::ops::Range;
 use std::str::FromStr;
 
 use semver::Version;
@@ -87,8 +88,17 @@ impl Position {
         }
     }
 
+    /// The recorded releases that tell most about it: itself, or those next to it.
+    pub(crate) fn neighbours(self) -> Range<usize> {
+        match self {
+            Self::Recorded(index) | Self::After(index) => index..index + 1,
+            Self::Between(index) => index..index + 2,
+            Self::Outside => 0..0,
+        }
+    }
+
     pub(crate) fn bounds(self, entry: &TypeEntry) -> Bounds {
-        let at = |index: usize| entry.versions.get(index).copied().flatten();
+        let at = |index: usize| entry.version_in(index);
         let ceiling = match self {
             Self::Recorded(index) => at(index),
             Self::Between(index) => at(index + 1),

@@ -37,6 +37,11 @@ impl Unparsed {
         self.members.iter().map(|member| self.part(&member.name))
     }
 
+    /// Each name, and whether there may be an object in its value.
+    pub(super) fn outline(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.members.iter().map(|it| (self.part(&it.name), self.part(&it.value).contains('{')))
+    }
+
     pub(super) fn get(&self, name: &str) -> Option<&Node> {
         let member = &self.members[self.position(name)?];
         Some(member.node.get_or_init(|| (self.parse)(self.part(&member.value)).into()))

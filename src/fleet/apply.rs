@@ -63,7 +63,7 @@ impl Writer<'_> {
         let seen = self.fleet.read(job)?;
         let mut plan = self.fleet.plan_bytes(job, &seen.bytes, self.depth)?;
         // A state with nothing to write is not even locked.
-        if plan.status != Status::Pending {
+        if plan.status != Status::Pending || !self.fleet.may_write(&plan) {
             return Ok(StateReport::new(job, plan));
         }
         let write = Write {
@@ -76,14 +76,15 @@ impl Writer<'_> {
             if !std::ptr::eq(&old[..], &seen.bytes[..]) && *old != seen.bytes {
                 plan = self.fleet.plan_bytes(job, old, self.depth)?;
             }
-            let Some(new) = plan.new_bytes.take() else { return Ok(Choice::Keep) };
+            let new = plan.new_bytes.take().filter(|_| self.fleet.may_write(&plan));
+            let Some(new) = new else { return Ok(Choice::Keep) };
             if approvals.is_some_and(|approvals| !approvals.cover(job, old, &plan)) {
                 let message = "it changed after the plan was shown, and was left alone";
                 return Err(Error::new(ErrorKind::Changed, message).hint("run apply again"));
             }
             Ok(Choice::ReplaceWith(new.into()))
         })?;
-        Ok(StateReport::new(job, plan).applied())
+        Ok(self.fleet.applied(job, plan))
     }
 
     /// Copies a state to its place under `out`, upgraded if it is pending.
@@ -91,12 +92,12 @@ impl Writer<'_> {
         interrupt::check()?;
         let old = self.fleet.read(job)?.bytes;
         let mut plan = self.fleet.plan_bytes(job, &old, self.depth)?;
-        if plan.status != Status::Blocked {
+        if self.fleet.may_write(&plan) {
             let path = out.join(&job.relative);
             let new = plan.new_bytes.take().map_or(old, Bytes::from);
             self.write_copy(job, &path, new).map_err(|error| error.at(path.display()))?;
         }
-        Ok(StateReport::new(job, plan).applied())
+        Ok(self.fleet.applied(job, plan))
     }
 
     fn write_copy(&self, job: &Job, path: &Path, new: Bytes) -> Result<()> {
@@ -121,18 +122,27 @@ impl Writer<'_> {
 }
 
 impl Fleet<'_> {
+    /// The report once the plan has been written, as far as it may be.
+    pub(crate) fn applied(&self, job: &Job, mut plan: Plan) -> StateReport {
+        if plan.status == Status::Pending && self.may_write(&plan) {
+            plan.status = Status::Upgraded;
+        }
+        StateReport::new(job, plan)
+    }
+
     /// Whether an earlier run may have left a lock on one of the states.
     pub(crate) fn may_have_stale_lock(&self, guard: &Guard) -> bool {
-        self.jobs.iter().any(|job| guard.may_have_stale_lock(&job.address))
+        self.jobs().iter().any(|job| guard.may_have_stale_lock(&job.address))
     }
 
     /// Refuses an `out` in which a copy would replace one of the states, or another copy.
     pub(crate) fn check_out(&self, out: &Path) -> Result<()> {
         let real = |path: &Path| fs::canonicalize(path).ok();
         let states: HashSet<PathBuf> =
-            self.jobs.iter().filter_map(|job| real(&job.address.path()?)).collect();
+            self.jobs().iter().filter_map(|job| real(&job.address.path()?)).collect();
         let mut copies = HashSet::new();
-        for Job { location, relative, .. } in self.jobs.iter().filter(|job| job.contents.is_none())
+        for Job { location, relative, .. } in
+            self.jobs().iter().filter(|job| job.contents.is_none())
         {
             if real(&out.join(relative)).is_some_and(|it| states.contains(&it)) {
                 let message = format!("the copy of {location} would replace a target");

@@ -7,13 +7,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
+use indexmap::IndexSet;
 
 use super::origin::Origin;
 use super::parallel::{REMOTE_THREADS, in_order};
 use super::target::{Target, TargetKind, TargetOptions};
 use crate::error::{Error, Result};
+use crate::plan::Workdir;
 use crate::store::local::{FoundFile, find_in_folder, find_workspaces, read_limited};
-use crate::store::{Address, Found, Presence, Scope, Settings, Store};
+use crate::store::{Address, Found, Presence, Store};
 use crate::workdir::Directory;
 
 /// One state to work on.
@@ -31,8 +33,32 @@ pub(crate) struct Job {
     pub(super) size: u64,
     /// Set where the store is not to be asked: for a stream, or a known failure.
     pub(super) contents: Option<Result<Bytes>>,
+    /// Why it is not read: the targets that lead to it disagree.
+    pub(super) conflict: Option<Error>,
+    /// Its backend may have other workspaces, which could not be listed.
+    pub(super) may_have_siblings: bool,
+    /// The names of the targets that lead to it.
+    pub(super) targets: Vec<Arc<str>>,
     /// It was not just come upon in a search.
     is_named: bool,
+}
+
+/// What the targets lead to.
+pub(crate) struct Discovery {
+    /// Each state once.
+    pub(crate) jobs: Vec<Job>,
+    /// The name of every target, each once.
+    pub(super) targets: Vec<Arc<str>>,
+}
+
+/// What one target leads to.
+#[derive(Default)]
+struct Listing {
+    /// Its path or URL, without secrets.
+    name: String,
+    jobs: Vec<Job>,
+    /// If its states are local, the folder that holds them.
+    folder: Option<PathBuf>,
 }
 
 /// Equal for all the names of one state.
@@ -44,6 +70,15 @@ pub(super) enum Identity {
 }
 
 impl Job {
+    /// The directory whose lock file applies. For `-` that is the current one, in which
+    /// `state pull` must have run.
+    pub(super) fn directory(&self) -> Option<Directory> {
+        match &self.options.workdir {
+            Some(workdir) => Some(Directory::at(workdir)),
+            None => self.address.path().map(|path| Directory::of_state(&path)),
+        }
+    }
+
     fn new(address: Address, identity: Identity, options: &Arc<TargetOptions>) -> Self {
         Self {
             location: address.location(),
@@ -54,6 +89,9 @@ impl Job {
             presence: Presence::Certain,
             size: 0,
             contents: None,
+            conflict: None,
+            may_have_siblings: false,
+            targets: Vec::new(),
             is_named: true,
         }
     }
@@ -91,7 +129,7 @@ impl Job {
     }
 
     fn remote(found: Found, options: &Arc<TargetOptions>) -> Self {
-        let Found { state, presence, size, is_named } = found;
+        let Found { state, presence, size, is_named, may_have_siblings } = found;
         let identity = Identity::Other(state.identity());
         let job = Self::new(state, identity, options);
         // A name in a store is free text, and must not lead out of the folder.
@@ -100,22 +138,26 @@ impl Job {
             "" | "." | ".." => format!("%{part}"),
             _ => part.to_owned(),
         });
-        Self { relative: parts.collect(), presence, size, is_named, ..job }
+        Self { relative: parts.collect(), presence, size, is_named, may_have_siblings, ..job }
     }
 }
 
-/// The states that the targets name or hold, each once. Folders in `skip` are not searched.
-pub(crate) fn discover(targets: &[Target], skip: &[PathBuf]) -> Vec<Job> {
+/// The states that the targets name or hold. Folders in `skip` are not searched.
+pub(crate) fn discover(targets: &[Target], skip: &[PathBuf]) -> Discovery {
     let skip: Vec<PathBuf> = skip.iter().filter_map(|path| fs::canonicalize(path).ok()).collect();
     let (mut jobs, mut folders, mut seen) = (Vec::<Job>::new(), Vec::new(), HashMap::new());
+    let mut names = IndexSet::new();
     let threads = if targets.iter().any(Target::is_remote) { REMOTE_THREADS } else { 1 };
     in_order(
         targets,
         threads,
-        |target| list(target, &skip),
-        |(found, folder)| {
+        |target| (target.name.clone(), list(target, &skip)),
+        |(given_name, Listing { name, jobs: found, folder })| {
+            let name = Arc::<str>::from(given_name.unwrap_or(name));
+            names.insert(Arc::clone(&name));
             folders.extend(folder.filter(|folder| folder.is_absolute()));
-            for job in found {
+            for mut job in found {
+                job.targets.push(Arc::clone(&name));
                 match seen.entry(job.identity.clone()) {
                     Entry::Vacant(first) => {
                         first.insert(jobs.len());
@@ -133,67 +175,79 @@ pub(crate) fn discover(targets: &[Target], skip: &[PathBuf]) -> Vec<Job> {
         let inside = root.and_then(|root| path.strip_prefix(root).ok());
         job.relative = inside.or(path.file_name().map(Path::new)).unwrap_or(path).to_owned();
     }
-    jobs
+    Discovery { jobs, targets: names.into_iter().collect() }
 }
 
 /// Of two targets for one state, the one that says more about it decides.
-fn merge(first: &mut Job, second: Job) {
+fn merge(first: &mut Job, mut second: Job) {
     let rank = |job: &Job| (job.options.origin != Origin::CommandLine, job.is_named);
-    if rank(&second) > rank(first) {
-        *first = second;
-    } else if rank(&second) == rank(first) && second.options.releases != first.options.releases {
-        let error = Error::config("two targets give it different provider releases");
-        first.contents = Some(Err(error.hint("name it in one")));
-    } else if let (Some(one), Some(other)) = (&first.options.workdir, &second.options.workdir)
-        && Directory::at(one).pins_otherwise_than(&Directory::at(other))
+    let conflict = if rank(&second) == rank(first)
+        && second.options.releases != first.options.releases
     {
-        let (one, other) = (one.display(), other.display());
-        let error = Error::config(format!("{one} and {other} share it and pin different releases"));
-        first.contents = Some(Err(error.hint("make them agree")));
+        Some(
+            Error::config("two targets give it different provider releases").hint("name it in one"),
+        )
+    } else {
+        conflict_of_pins(first, &second)
+    };
+    let has_pins = |job: &Job| job.directory().is_some_and(|it| !it.pins().is_empty());
+    if (rank(&second), has_pins(&second)) > (rank(first), has_pins(first)) {
+        std::mem::swap(first, &mut second);
     }
+    first.targets.append(&mut second.targets);
+    first.may_have_siblings |= second.may_have_siblings;
+    first.conflict = first.conflict.take().or(second.conflict).or(conflict);
 }
 
-/// A target's states, and if they are local, the folder that holds them.
-fn list(Target { kind, options }: &Target, skip: &[PathBuf]) -> (Vec<Job>, Option<PathBuf>) {
-    let (folder, found) = match kind {
+/// A directory that is given for a state overrules the one that it merely lies in.
+fn conflict_of_pins(one: &Job, other: &Job) -> Option<Error> {
+    if one.options.workdir.is_some() != other.options.workdir.is_some() {
+        return None;
+    }
+    one.directory()?.may_share_a_state_with(&other.directory()?).err()
+}
+
+fn list(Target { kind, options, .. }: &Target, skip: &[PathBuf]) -> Listing {
+    let given = |name: &str, contents| Listing {
+        name: name.to_owned(),
+        jobs: vec![Job::given(name, contents, options)],
+        folder: None,
+    };
+    let (path, folder, found) = match kind {
         TargetKind::Remote(settings, scope) => {
-            return (list_remote(settings, scope, options), None);
+            let store = match Store::open(settings.clone()) {
+                Ok(store) => store,
+                Err(error) => {
+                    return given(&options.origin.name(settings.descriptor()), Err(error));
+                }
+            };
+            let name = store.location(scope);
+            return match store.find(scope) {
+                Ok(found) => {
+                    let jobs = found.into_iter().map(|found| Job::remote(found, options)).collect();
+                    Listing { name, jobs, folder: None }
+                }
+                Err(error) => given(&name, Err(error)),
+            };
         }
-        TargetKind::Unusable { name, error } => {
-            return (vec![Job::given(name, Err(error.clone()), options)], None);
-        }
+        TargetKind::Nothing => return Listing::default(),
+        TargetKind::Unusable { name, error } => return given(name, Err(error.clone())),
         TargetKind::Stdin => {
-            let bytes = read_limited(std::io::stdin().lock());
-            return (vec![Job::given("-", bytes.map(Bytes::from), options)], None);
+            return given("-", read_limited(std::io::stdin().lock()).map(Bytes::from));
         }
         TargetKind::Path(folder) if folder.is_dir() => {
-            (folder.as_path(), find_in_folder(folder, skip))
+            (folder, folder.as_path(), find_in_folder(folder, skip))
         }
         TargetKind::Path(file) => {
-            (file.parent().unwrap_or(file), vec![FoundFile::certain(file.clone())])
+            (file, file.parent().unwrap_or(file), vec![FoundFile::certain(file.clone())])
         }
         TargetKind::LocalWorkspaces { default, others } => {
-            (others.parent().unwrap_or(others), find_workspaces(default.clone(), others))
+            (default, others.parent().unwrap_or(others), find_workspaces(default.clone(), others))
         }
     };
     let resolved = fs::canonicalize(Path::new(".").join(folder)).unwrap_or_default();
     let is_named = !matches!(kind, TargetKind::Path(path) if path == folder);
     let job = |found| Job { is_named, ..Job::local(found, folder, &resolved, options) };
-    (found.into_iter().map(job).collect(), Some(resolved))
-}
-
-fn list_remote(settings: &Settings, scope: &Scope, options: &Arc<TargetOptions>) -> Vec<Job> {
-    let failed = |location: String, error: Error| vec![Job::given(&location, Err(error), options)];
-    let store = match Store::open(settings.clone()) {
-        Ok(store) => store,
-        Err(error) => return failed(options.origin.name(settings.descriptor()), error),
-    };
-    match store.find(scope) {
-        Ok(found) if found.is_empty() => {
-            tracing::warn!("found no state under {:?}", store.location(scope));
-            Vec::new()
-        }
-        Ok(found) => found.into_iter().map(|found| Job::remote(found, options)).collect(),
-        Err(error) => failed(store.location(scope), error),
-    }
+    let jobs = found.into_iter().map(job).collect();
+    Listing { name: path.display().to_string(), jobs, folder: Some(resolved) }
 }

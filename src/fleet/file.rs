@@ -141,7 +141,7 @@ impl Reader<'_> {
         }
         releases.extend(self.releases(&table.providers)?);
         let name = format!("{}, target {}", self.path.display(), index + 1);
-        let kind = table.kind(folder, name).map_err(|error| self.locate(span, error))?;
+        let kind = table.kind(folder, name.clone()).map_err(|error| self.locate(span, error))?;
         let options = TargetOptions {
             origin: Origin::FleetFile(std::path::absolute(self.path).unwrap_or_default(), index),
             workdir,
@@ -149,7 +149,7 @@ impl Reader<'_> {
             skips_lock: table.lock == Some(false),
             ..TargetOptions::default()
         };
-        Ok(Target { kind, options: Arc::new(options) })
+        Ok(Target { kind, options: Arc::new(options), name: Some(name) })
     }
 
     fn releases(&self, listed: &Releases) -> Result<BTreeMap<String, Release>> {
@@ -198,7 +198,7 @@ impl TargetTable {
             TargetKind::Stdin => {
                 return Err(Error::config("a fleet file cannot name standard input"));
             }
-            TargetKind::Path(_) | TargetKind::LocalWorkspaces { .. } => {
+            TargetKind::Path(_) | TargetKind::LocalWorkspaces { .. } | TargetKind::Nothing => {
                 self.check_local_settings()?;
                 return Ok(kind);
             }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::discover::Job;
 use crate::error::Error;
-use crate::plan::{Change, Format, Held, Note, NoteKind, Plan, ProviderSummary, Status};
+use crate::plan::{Change, Coverage, Format, Held, Note, NoteKind, Plan, ProviderSummary, Status};
 
 /// What was found in one state, and done to it.
 #[derive(Serialize, JsonSchema)]
@@ -20,6 +20,8 @@ pub(crate) struct StateReport {
     /// The stored version of the tool that wrote it.
     pub(crate) written_by: Option<String>,
     pub(crate) status: Status,
+    /// Both counts are 0 if it could not be read.
+    pub(crate) coverage: Coverage,
     pub(crate) changes: Vec<Change>,
     pub(crate) notes: Vec<Note>,
     /// What it stores, by provider.
@@ -30,7 +32,7 @@ pub(crate) struct StateReport {
 
 impl StateReport {
     pub(crate) fn new(job: &Job, mut plan: Plan) -> Self {
-        let warning = |message| Note { kind: NoteKind::Warning, address: None, message };
+        let warning = |message| Note::new(NoteKind::Warning, message);
         plan.notes.extend(job.options.warning.clone().map(warning));
         Self {
             location: job.location.clone(),
@@ -38,6 +40,7 @@ impl StateReport {
             format_version: Some(plan.format_version),
             written_by: plan.written_by,
             status: plan.status,
+            coverage: plan.coverage,
             changes: plan.changes,
             notes: plan.notes,
             providers: plan.providers,
@@ -46,29 +49,17 @@ impl StateReport {
     }
 
     pub(super) fn failed(job: &Job, error: &Error) -> Self {
-        let (status, kind) = if job.options.is_out_of_reach {
-            (Status::Current, NoteKind::Unchecked)
-        } else {
-            (Status::Failed, NoteKind::Error)
-        };
         Self {
             location: job.location.clone(),
             format: None,
             format_version: None,
             written_by: None,
-            status,
+            status: Status::Failed,
+            coverage: Coverage::default(),
             changes: Vec::new(),
-            notes: vec![Note { kind, address: None, message: error.to_string() }],
+            notes: vec![Note::new(NoteKind::Error, error.to_string())],
             providers: Vec::new(),
             held: Vec::new(),
         }
-    }
-
-    /// The report once the plan has been written.
-    pub(crate) fn applied(mut self) -> Self {
-        if self.status == Status::Pending {
-            self.status = Status::Upgraded;
-        }
-        self
     }
 }

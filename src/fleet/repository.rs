@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::target::{Target, TargetKind, TargetOptions};
+use super::target::{Target, TargetKind};
 use crate::error::{Error, ErrorKind};
 use crate::store::local::live_checkpoint;
 use crate::store::{Scope, stacks_folder};
@@ -13,20 +13,22 @@ impl Target {
     /// If `is_writing`, a directory whose states must not be written is a failure, and is not read.
     pub(crate) fn all_in(repository: &Path, inputs: &Inputs, is_writing: bool) -> Vec<Self> {
         let roots = Root::find(repository);
-        roots.iter().flat_map(|root| Self::of_root(root, inputs, is_writing)).collect()
+        let targets = roots.iter().flat_map(|root| Self::of_root(root, inputs, is_writing));
+        let targets = targets.chain([Self::new(TargetKind::Nothing, Arc::default())]);
+        targets
+            .map(|target| Self { name: Some(repository.display().to_string()), ..target })
+            .collect()
     }
 
     fn of_root(root: &Root, inputs: &Inputs, is_writing: bool) -> Vec<Self> {
         let folder = root.folder.as_path();
-        let unusable = |error, options| {
+        let unusable = |error| {
             let kind = TargetKind::Unusable { name: folder.display().to_string(), error };
-            vec![Self { kind, options: Arc::new(options) }]
+            vec![Self::new(kind, Arc::default())]
         };
         match root.storage(inputs) {
-            Err(error) => unusable(error, TargetOptions::default()),
-            Ok(Storage::Backend { refusal: Some(refusal), .. }) if is_writing => {
-                unusable(refusal, TargetOptions::default())
-            }
+            Err(error) => unusable(error),
+            Ok(Storage::Backend { refusal: Some(refusal), .. }) if is_writing => unusable(refusal),
             Ok(Storage::Backend { kind, settings, refusal }) => {
                 let mut target = Self::of_backend(&kind, &settings, folder);
                 if let Some(why) = refusal.as_ref().map(ToString::to_string) {
@@ -38,13 +40,13 @@ impl Target {
                 vec![target]
             }
             Ok(Storage::Pulumi { url, project }) => {
-                let target = |kind| Self { kind, options: Arc::default() };
+                let target = |kind| Self::new(kind, Arc::default());
                 stacks(&url, &project, folder).into_iter().map(target).collect()
             }
             Ok(Storage::Unreachable { store, command }) => {
                 let error = Error::new(ErrorKind::Store, format!("upstate cannot reach {store}"))
                     .hint(format!("to upgrade it, run {command}"));
-                unusable(error, TargetOptions { is_out_of_reach: true, ..TargetOptions::default() })
+                unusable(error)
             }
         }
     }

@@ -1,13 +1,15 @@
 //! A fleet: its states, what they are planned with, and the threads that go through them.
 
+use std::collections::HashSet;
+use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::discover::Job;
+use super::discover::{Discovery, Job};
 use super::encrypted;
 use super::parallel::{REMOTE_THREADS, in_order};
 use super::report::StateReport;
 use crate::error::{Error, ErrorKind, Result};
-use crate::plan::{Context, Depth, Options, Plan, Workdir, plan_in};
+use crate::plan::{Context, Depth, Note, NoteKind, Options, Plan, Status, Workdir, plan_in};
 use crate::state::StateError;
 use crate::store::{Object, Presence};
 use crate::workdir::{Directory, Inputs};
@@ -21,8 +23,10 @@ pub(crate) struct Fleet<'a> {
     pub(crate) options: Options<'a>,
     /// For the settings of encrypted states, and so an error only for those.
     pub(crate) inputs: Result<Inputs>,
-    pub(crate) jobs: Vec<Job>,
+    pub(crate) found: Discovery,
     pub(crate) threads: usize,
+    /// Whether a state that is in doubt is left unwritten.
+    pub(crate) is_strict: bool,
 }
 
 /// How many of `jobs` to work on at once, if the user does not say.
@@ -53,14 +57,23 @@ fn is_false_lead(job: &Job, error: &Error) -> bool {
     }
 }
 
+/// If the state is a symbolic link, the directory of the file that it leads to.
+fn directory_behind_link(job: &Job) -> Option<Directory> {
+    let link = job.address.path().filter(|path| path.is_symlink())?;
+    Some(Directory::of_state(&fs::canonicalize(link).ok()?))
+}
+
 impl Fleet<'_> {
     /// Runs `work` on every state, and hands the reports to `sink` in the order of the jobs.
     /// It gets `None` for a job that turns out to be no state.
+    ///
+    /// Gives the names of the targets that held no state.
     pub(crate) fn each(
         &self,
         work: impl Fn(&Job) -> Result<StateReport> + Sync,
         mut sink: impl FnMut(Option<StateReport>),
-    ) {
+    ) -> Vec<&str> {
+        let Discovery { jobs, targets } = &self.found;
         let report = |job: &Job| {
             let _span = tracing::info_span!("state", location = ?job.location).entered();
             let bug =
@@ -74,11 +87,27 @@ impl Fleet<'_> {
         // Handing over a report takes as long as planning a small local state, so in a long run of
         // those, several go at once.
         let is_small = |job: &Job| job.address.is_local() && job.size < 1 << 20;
-        let size =
-            if self.jobs.iter().all(is_small) { self.jobs.len() / self.threads / 64 } else { 1 };
-        let groups: Vec<&[Job]> = self.jobs.chunks(size.clamp(1, 16)).collect();
+        let size = if jobs.iter().all(is_small) { jobs.len() / self.threads / 64 } else { 1 };
+        let groups: Vec<&[Job]> = jobs.chunks(size.clamp(1, 16)).collect();
         let reports = |group: &&[Job]| group.iter().map(report).collect::<Vec<_>>();
-        in_order(&groups, self.threads, reports, |reports| reports.into_iter().for_each(&mut sink));
+        let (mut reported, mut with_a_state) = (jobs.iter(), HashSet::new());
+        in_order(&groups, self.threads, reports, |reports| {
+            for (report, job) in reports.into_iter().zip(&mut reported) {
+                with_a_state.extend(job.targets.iter().filter(|_| report.is_some()));
+                sink(report);
+            }
+        });
+        targets.iter().filter(|name| !with_a_state.contains(name)).map(|name| &**name).collect()
+    }
+
+    pub(crate) fn jobs(&self) -> &[Job] {
+        &self.found.jobs
+    }
+
+    /// Whether the state that a plan leads to may be stored, copied or printed.
+    pub(crate) fn may_write(&self, plan: &Plan) -> bool {
+        let is_withheld = self.is_strict && plan.coverage.is_in_doubt(&plan.notes);
+        plan.status != Status::Blocked && !is_withheld
     }
 
     /// Plans one state and writes nothing.
@@ -87,6 +116,9 @@ impl Fleet<'_> {
     }
 
     pub(crate) fn read(&self, job: &Job) -> Result<Object> {
+        if let Some(conflict) = &job.conflict {
+            return Err(conflict.clone());
+        }
         if let Some(contents) = &job.contents {
             return contents.clone().map(Object::from);
         }
@@ -98,21 +130,25 @@ impl Fleet<'_> {
     }
 
     pub(crate) fn plan_bytes(&self, job: &Job, bytes: &[u8], depth: Depth) -> Result<Plan> {
-        // For `-` this is the current directory, in which `state pull` must have run.
-        let directory = match &job.options.workdir {
-            Some(workdir) => Some(Directory::at(workdir)),
-            None => job.address.path().map(|path| Directory::of_state(&path)),
-        };
+        let directory = job.directory();
+        if let Some((directory, other)) = directory.as_ref().zip(directory_behind_link(job)) {
+            directory.may_share_a_state_with(&other)?;
+        }
         let workdir = directory.as_ref().map_or(&() as &dyn Workdir, |directory| directory);
         let releases = &job.options.releases;
         let context = Context { options: &self.options, workdir, releases, depth };
-        let plan = match plan_in(bytes, context) {
+        let mut plan = match plan_in(bytes, context) {
             Err(StateError::Encrypted) => {
                 let inputs = self.inputs.as_ref().map_err(Error::clone)?;
                 encrypted::plan(bytes, context, directory.as_ref(), inputs)?
             }
             plan => plan?,
         };
+        if job.may_have_siblings {
+            let message = "listing is denied, so any other workspaces of its backend are left out; \
+                           allow listing, or name each of them by its URL";
+            plan.notes.push(Note::new(NoteKind::Unchecked, message.to_owned()));
+        }
         tracing::info!(status = ?plan.status, "planned");
         match directory.as_ref().and_then(Directory::lock_file_error) {
             Some(error) => Err(error.clone()),

@@ -23,6 +23,8 @@ pub(super) enum TargetKind {
         others: PathBuf,
     },
     Remote(Settings, Scope),
+    /// It stands for a repository, which may have no root module and no project.
+    Nothing,
     /// It is reported as one state that failed.
     Unusable {
         name: String,
@@ -39,8 +41,6 @@ pub(crate) struct TargetOptions {
     /// By Terraform name. They outrank the lock file.
     pub(crate) releases: BTreeMap<String, Release>,
     pub(crate) skips_lock: bool,
-    /// That it cannot be read is worth a note, and is no failure.
-    pub(crate) is_out_of_reach: bool,
     /// For the report on each state.
     pub(crate) warning: Option<String>,
 }
@@ -49,9 +49,16 @@ pub(crate) struct TargetOptions {
 pub(crate) struct Target {
     pub(super) kind: TargetKind,
     pub(super) options: Arc<TargetOptions>,
+    /// What to call it if it holds no state, where that is not its own path or URL. The root
+    /// modules of one repository share a name, so one of them with a state is enough.
+    pub(super) name: Option<String>,
 }
 
 impl Target {
+    pub(super) fn new(kind: TargetKind, options: Arc<TargetOptions>) -> Self {
+        Self { kind, options, name: None }
+    }
+
     /// The targets of a command line. Each pair of `backend_config` goes to the URLs that know it.
     pub(crate) fn of_arguments(
         arguments: &[PathBuf],
@@ -77,7 +84,7 @@ impl Target {
                 .hint("list them in a fleet file"));
         }
         let options = Arc::new(TargetOptions::default());
-        Ok(kinds.into_iter().map(|kind| Self { kind, options: Arc::clone(&options) }).collect())
+        Ok(kinds.into_iter().map(|kind| Self::new(kind, Arc::clone(&options))).collect())
     }
 
     /// Every workspace of a root module's backend. `block` is as `init` records it.
@@ -90,7 +97,12 @@ impl Target {
             ..TargetOptions::default()
         };
         let kind = kind.unwrap_or_else(|error| TargetKind::Unusable { name, error });
-        Self { kind, options: Arc::new(options) }
+        Self::new(kind, Arc::new(options))
+    }
+
+    /// The providers that it is given releases of.
+    pub(crate) fn providers(&self) -> impl Iterator<Item = &str> {
+        self.options.releases.keys().map(String::as_str)
     }
 
     pub(crate) fn is_remote(&self) -> bool {
@@ -168,7 +180,7 @@ mod tests {
         }
         let block = || json!({"path": "states/main", "workspace_dir": "spaces", "unset": null});
 
-        let jobs = discover(&[(); 2].map(|()| target("local", block(), root.path())), &[]);
+        let jobs = discover(&[(); 2].map(|()| target("local", block(), root.path())), &[]).jobs;
 
         let found: Vec<_> = jobs.iter().map(|job| PathBuf::from(&job.location)).collect();
         assert_eq!(

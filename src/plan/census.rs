@@ -3,19 +3,27 @@
 //! Each type and version is judged and worded once, however many instances have it.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
 
 use super::draft::Draft;
-use super::finding::Finding;
-use super::report::{Note, ProviderSummary, StoredType};
+use super::finding::{Finding, Remedy};
+use super::identity;
+use super::readers::{Readers, StoredAs};
+use super::report::{Note, ProviderSummary, Status, StoredType};
 use super::target::TargetRelease;
 use super::verdict::{Verdict, judge};
-use crate::engine::catalogue::{Catalogue, TypeEntry};
-use crate::engine::target::{Position, Release};
+use crate::engine::catalogue::TypeEntry;
+use crate::engine::target::Release;
+use crate::state::terraform::Identity;
 
 pub(super) struct Census<'a> {
     pub(super) target: TargetRelease<'a>,
     /// By type and version.
     tallies: BTreeMap<String, BTreeMap<u64, Tally>>,
+    /// The recorded releases that accept every identity so far.
+    readers: Option<Readers>,
+    /// The places in the draft of the notes on instances that the target cannot open.
+    refusals: Vec<usize>,
 }
 
 struct Tally {
@@ -24,19 +32,34 @@ struct Tally {
     standing: Standing,
 }
 
-/// How all the instances of one type and version stand with the target release.
+/// How an instance's attributes, or its identity, stand with the target release.
 #[derive(Clone)]
 pub(super) struct Standing {
     /// The version that is due, if it is above the stored one.
     pub(super) raise_to: Option<u64>,
     /// The verdict's finding, without an address.
     pub(super) note: Option<Note>,
+    pub(super) is_checked: bool,
     pub(super) entry: Option<&'static TypeEntry>,
+}
+
+impl Standing {
+    pub(super) fn new(verdict: Verdict<'_>, entry: Option<&'static TypeEntry>) -> Self {
+        let Verdict { raise_to, finding } = verdict;
+        let is_checked = !finding.as_ref().is_some_and(Finding::leaves_unchecked);
+        Self { raise_to, note: finding.as_ref().map(Finding::to_note), is_checked, entry }
+    }
+
+    /// Whether the release cannot open the instance.
+    pub(super) fn is_refused(&self) -> bool {
+        self.note.as_ref().is_some_and(|note| note.status == Status::Blocked)
+    }
 }
 
 impl<'a> Census<'a> {
     pub(super) fn new(target: TargetRelease<'a>) -> Self {
-        Self { target, tallies: BTreeMap::new() }
+        let readers = target.catalogue().map(Readers::all);
+        Self { target, tallies: BTreeMap::new(), readers, refusals: Vec::new() }
     }
 
     /// Counts an instance, and says how it stands.
@@ -47,52 +70,91 @@ impl<'a> Census<'a> {
             tally.any_flat |= is_flat;
             return tally.standing.clone();
         }
-        let Verdict { raise_to, finding } = judge(&self.target, resource_type, version);
-        let note = finding.as_ref().map(Finding::to_note);
-        let standing = Standing { raise_to, note, entry: self.target.entry(resource_type) };
+        let verdict = judge(&self.target, resource_type, version);
+        let standing = Standing::new(verdict, self.target.entry(resource_type));
         let tally = Tally { count: 1, any_flat: is_flat, standing: standing.clone() };
         self.tallies.entry(resource_type.to_owned()).or_default().insert(version, tally);
         standing
     }
 
-    /// Adds what there is to say once per provider.
-    pub(super) fn summarise(self, draft: &mut Draft) {
-        let target = &self.target;
-        let has_binary = target.steps.binary.is_some();
-        if let Some(error) = target.steps.broken.get() {
-            draft.note_on_file(&Finding::BinaryBroken(error));
-        } else if target.conform && !has_binary {
-            draft.note_on_file(&Finding::ConformNeedsBinary(target.named()));
+    /// Counts an instance's identity, and says how it stands.
+    pub(super) fn count_identity(
+        &mut self,
+        resource_type: &str,
+        stored: &Identity<'_>,
+    ) -> Standing {
+        let entry = self.target.entry(resource_type);
+        if let Some((readers, entry)) = self.readers.as_mut().zip(entry) {
+            readers.retain(|release| identity::is_accepted(stored, entry, release));
         }
-        if !has_binary
-            && let Some(catalogue) = target.catalogue
-            && let Some(Position::After(newest)) = target.position()
-        {
-            let newest = &catalogue.releases[newest];
-            draft.note_on_file(&Finding::NewerThanRecorded { target: target.named(), newest });
+        Standing::new(identity::judge(&self.target, resource_type, stored), entry)
+    }
+
+    /// Adds the note of a [`Standing`]. A refusal gets its remedy once all is counted, since a
+    /// release that opens this instance may refuse another.
+    pub(super) fn note(&mut self, draft: &mut Draft, address: &str, note: Note) {
+        let is_refusal = note.status == Status::Blocked;
+        let place = draft.note_worded(address, note);
+        if is_refusal {
+            self.refusals.push(place);
+        }
+    }
+
+    /// Adds what there is to say once per provider.
+    pub(super) fn summarise(mut self, draft: &mut Draft) {
+        self.note_on_provider(draft);
+        let readers = self.readers.take().map(|readers| self.of_attributes(readers));
+        if !self.refusals.is_empty() {
+            let remedy = Remedy { provider: self.target.provider(), readers: readers.as_ref() };
+            draft.add_remedy(&self.refusals, &remedy);
         }
         draft.providers.push(ProviderSummary {
-            target: target.release.as_ref().map(Release::to_string),
-            readable_by: target.catalogue.map(|catalogue| self.readers(catalogue)),
+            target: self.target.release().map(Release::to_string),
+            readable_by: readers,
             stored: self.stored_types(),
             provider: self.target.label,
         });
     }
 
-    /// The recorded releases that can read all that was counted.
-    fn readers(&self, catalogue: &Catalogue) -> Vec<String> {
-        let mut readers: Vec<usize> = (0..catalogue.releases.len()).collect();
+    fn note_on_provider(&self, draft: &mut Draft) {
+        let (target, steps) = (self.target.named(), &self.target.steps);
+        if let Some(error) = steps.broken.get() {
+            draft.note_on_file(&Finding::BinaryBroken(error));
+        } else if let Some(error) = &steps.uncallable {
+            draft.note_on_file(&Finding::BinaryUncallable(error));
+        } else if self.target.conform && steps.binary.is_none() {
+            draft.note_on_file(&Finding::ConformNeedsBinary(target));
+        }
+        if steps.identity_schemas_fail() {
+            draft.note_on_file(&Finding::IdentitySchemasFail(target));
+        }
+        if steps.has_dead_end.load(Ordering::Relaxed) && steps.has_raised.load(Ordering::Relaxed) {
+            draft.note_on_file(&Finding::WouldStrand(target));
+        }
+        if let Some(pinned) = &self.target.outrun_pin {
+            draft.note_on_file(&Finding::PastLockFile { target, pinned });
+        }
+        if let Some(pinned) = &self.target.namesake {
+            draft.note_on_file(&Finding::PinsNamesake { label: &self.target.label, pinned });
+        }
+    }
+
+    /// Those of `readers` that can read all the attributes that were counted.
+    fn of_attributes(&self, mut readers: Readers) -> Readers {
         for (resource_type, tallies) in &self.tallies {
-            let Some(entry) = catalogue.types.get(resource_type) else { return Vec::new() };
-            for (version, tally) in tallies {
-                readers.retain(|release| {
-                    // The Plugin Framework reads no flat attributes.
-                    let is_too_flat = tally.any_flat && entry.framework.contains(release);
-                    entry.versions[*release] >= Some(*version) && !is_too_flat
+            let recorded = self.target.catalogue().zip(self.target.entry(resource_type));
+            for (&version, &Tally { any_flat: is_flat, .. }) in tallies {
+                let stored = recorded.map(|(catalogue, entry)| StoredAs {
+                    catalogue,
+                    entry,
+                    resource_type,
+                    version,
+                    is_flat,
                 });
+                readers.retain(|release| stored.is_some_and(|it| it.is_read_by(release)));
             }
         }
-        readers.into_iter().map(|release| catalogue.releases[release].to_string()).collect()
+        readers
     }
 
     fn stored_types(&self) -> Vec<StoredType> {

@@ -8,7 +8,7 @@ use super::options::Options;
 use super::report::Plan;
 use super::{pulumi, terraform};
 use crate::state::compression::Compression;
-use crate::state::{Document, StateError};
+use crate::state::{Document, StateError, lookalikes};
 use crate::text::{self, Encoding};
 
 /// Plans the upgrade of one Terraform, OpenTofu or Pulumi state, and gives its new bytes.
@@ -40,6 +40,7 @@ pub fn plan(state: &[u8], options: &Options<'_>) -> Result<Plan, StateError> {
 }
 
 pub(crate) fn plan_in(state: &[u8], context: Context<'_>) -> Result<Plan, StateError> {
+    lookalikes::refuse_bytes(state)?;
     let compression = Compression::of(state);
     let unpacked = compression.unpack(state)?;
     let (text, encoding) = text::decode(&unpacked)?;

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::finding::Finding;
+use super::finding::{Finding, Remedy};
 use super::report::{
-    Change, ChangeKind, Format, HeldResource, Note, Plan, ProviderSummary, Status,
+    Change, ChangeKind, Coverage, Format, HeldResource, Note, Plan, ProviderSummary, Status,
 };
 
 /// What a state says about where it came from.
@@ -18,6 +18,7 @@ pub(super) struct Provenance {
 pub(super) struct Draft {
     changes: Vec<Change>,
     notes: Vec<Note>,
+    pub(super) coverage: Coverage,
     pub(super) providers: Vec<ProviderSummary>,
     pub(super) held: Vec<HeldResource>,
 }
@@ -53,9 +54,18 @@ impl Draft {
         self.notes.push(finding.to_note());
     }
 
-    /// Adds a note that was worded once for many instances.
-    pub(super) fn note_worded(&mut self, address: &str, note: Note) {
+    /// Adds a note that was worded once for many instances, and gives its place among the notes.
+    pub(super) fn note_worded(&mut self, address: &str, note: Note) -> usize {
         self.notes.push(Note { address: Some(address.to_owned()), ..note });
+        self.notes.len() - 1
+    }
+
+    /// Ends the notes at these places with a remedy that was not known when they were added.
+    pub(super) fn add_remedy(&mut self, places: &[usize], remedy: &Remedy<'_>) {
+        let ending = format!("; {remedy}");
+        for &place in places {
+            self.notes[place].message += &ending;
+        }
     }
 
     pub(super) fn reserve(&mut self, changes: usize) {
@@ -70,13 +80,13 @@ impl Draft {
     /// The gravest status that a note or a change calls for.
     pub(super) fn status(&self) -> Status {
         let by_changes = if self.changes.is_empty() { Status::Current } else { Status::Pending };
-        self.notes.iter().map(|note| note.kind.status()).fold(by_changes, Status::min)
+        self.notes.iter().map(|note| note.status).fold(by_changes, Status::min)
     }
 
     pub(super) fn into_plan(self, provenance: Provenance, new_bytes: Option<Vec<u8>>) -> Plan {
         let status = self.status();
         let Provenance { format, format_version, written_by } = provenance;
-        let Self { changes, notes, providers, held } = self;
+        let Self { changes, notes, coverage, providers, held } = self;
         // A blocked state is not written at all, so it shows no changes.
         let changes = if status == Status::Pending { changes } else { Vec::new() };
         Plan {
@@ -86,6 +96,7 @@ impl Draft {
             status,
             changes,
             notes,
+            coverage,
             providers,
             held,
             new_bytes,

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::finding::{Finding, MissingStep};
+use super::report::Format;
 use super::target::StepSource;
 use crate::engine::catalogue::{Schema, TypeEntry};
 use crate::engine::{Attributes, UpgradeError};
@@ -15,6 +16,8 @@ use crate::state::terraform::flatmap::Flat;
 pub(super) trait StoredInstance<'a> {
     /// What [`read`](Self::read) learns and [`write`](Self::write) needs again.
     type Kept;
+
+    const FORMAT: Format;
 
     fn facts(&self) -> Facts<'_>;
 

@@ -4,9 +4,10 @@
 //!
 //! `terraform` and `pulumi` walk a state, and take each instance the same way:
 //!
-//! 1. `census` counts it, and gives the `verdict` of its provider's `target` release.
+//! 1. `census` counts it, and gives the `verdict` of its provider's `target` release, and that on
+//!    its `identity`.
 //! 2. `action` decides what is to be done.
-//! 3. `perform` does it, and has `upgrade` make any new attributes.
+//! 3. `perform` does it, and has `upgrade` make any new attributes or name the `obstacle`.
 //! 4. `draft` collects the changes, and a note for each `finding`.
 
 mod action;
@@ -17,10 +18,13 @@ mod diff;
 mod document;
 mod draft;
 mod finding;
+mod identity;
 mod instance;
+mod obstacle;
 mod options;
 mod perform;
 mod pulumi;
+mod readers;
 mod report;
 mod secrecy;
 mod sources;
@@ -37,5 +41,6 @@ pub use report::{Change, ChangeKind, Format, Note, NoteKind, Plan, Status};
 pub(crate) use binaries::Binaries;
 pub(crate) use context::{Context, Depth};
 pub(crate) use document::plan_in;
-pub(crate) use report::{AttributeChange, HeldResource as Held, ProviderSummary};
+pub(crate) use report::{AttributeChange, Coverage, HeldResource as Held, ProviderSummary};
+pub(crate) use sources::well_known_names;
 pub(crate) use workdir::Workdir;

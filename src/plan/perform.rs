@@ -1,5 +1,7 @@
 //! Carries out an [`Action`] on an instance of either format: the edit, the change and the notes.
 
+use std::sync::atomic::Ordering;
+
 use serde_json::Value;
 
 use super::action::Action;
@@ -58,11 +60,16 @@ impl<'a, 'p> Performer<'a, 'p> {
         match effect {
             Ok(Effect::Edited(attributes)) => {
                 let (kind, from, to) = describe(action, stored);
+                steps.has_raised.fetch_or(kind == ChangeKind::Schema, Ordering::Relaxed);
                 self.draft.change(kind, Some(address), from, to).attributes = attributes;
                 return Ok(Performed::Changed);
             }
             Ok(Effect::Nothing) => {}
-            Err(Stop::Left(finding)) => self.draft.note(address, &finding),
+            Err(Stop::Left(finding)) => {
+                let is_dead_end = matches!(finding, Finding::DeadEnd(_));
+                steps.has_dead_end.fetch_or(is_dead_end, Ordering::Relaxed);
+                self.draft.note(address, &finding);
+            }
             Err(Stop::BinaryBroken(error)) => {
                 steps.broken.get_or_init(|| error);
             }

@@ -1,10 +1,13 @@
 //! What a plan says. With the location added, this is one state of the JSON report.
 
 use std::fmt;
+use std::ops::AddAssign;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
+
+use super::readers::Readers;
 
 /// The plan for one state.
 #[derive(Clone)]
@@ -22,6 +25,7 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// What else is worth knowing.
     pub notes: Vec<Note>,
+    pub(crate) coverage: Coverage,
     pub(crate) providers: Vec<ProviderSummary>,
     pub(crate) held: Vec<HeldResource>,
     pub(crate) new_bytes: Option<Vec<u8>>,
@@ -110,6 +114,8 @@ pub enum ChangeKind {
     Stamp,
     /// The attributes of an instance at the current version, to fit the provider's schema.
     Conform,
+    /// An instance's identity and its version.
+    Identity,
 }
 
 /// One attribute that a step changes.
@@ -135,6 +141,16 @@ pub struct Note {
     pub address: Option<String>,
     /// The cause and the remedy, for people. Its wording may change.
     pub message: String,
+    /// The best status that its state can have.
+    #[serde(skip)]
+    pub(crate) status: Status,
+}
+
+impl Note {
+    /// A note on the file as a whole, as grave as its kind usually is.
+    pub(crate) fn new(kind: NoteKind, message: String) -> Self {
+        Self { kind, address: None, message, status: kind.status() }
+    }
 }
 
 /// What a note is about.
@@ -156,7 +172,7 @@ pub enum NoteKind {
     NeedsProvider,
     /// A step is due that reads a sealed secret.
     NeedsSecret,
-    /// The target release no longer has a resource's type.
+    /// The target release, or else the newest known one, lacks a resource's type.
     TypeRemoved,
     /// Something to check.
     Warning,
@@ -166,18 +182,57 @@ pub enum NoteKind {
     LeftToBridge,
     /// upstate cannot tell whether a resource is current.
     Unchecked,
+    /// The target release refuses an instance's identity, or would change it.
+    Identity,
+    /// The target release is above the one in the lock file, which may not open the result.
+    PastLockFile,
 }
 
 impl NoteKind {
-    /// The best status that a state with such a note can have.
-    pub(crate) fn status(self) -> Status {
+    fn status(self) -> Status {
         match self {
-            Self::Error | Self::NewerThanTarget | Self::UnknownSource | Self::Unsupported => {
-                Status::Blocked
+            Self::Error
+            | Self::NewerThanTarget
+            | Self::UnknownSource
+            | Self::Unsupported
+            | Self::TypeRemoved => Status::Blocked,
+            Self::NoTarget
+            | Self::NeedsProvider
+            | Self::NeedsSecret
+            | Self::HeldByFlag
+            | Self::Identity => Status::Behind,
+            Self::Warning | Self::LeftToBridge | Self::Unchecked | Self::PastLockFile => {
+                Status::Current
             }
-            Self::NoTarget | Self::NeedsProvider | Self::NeedsSecret => Status::Behind,
-            _ => Status::Current,
         }
+    }
+}
+
+/// How much of a state was compared with a provider release.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
+pub(crate) struct Coverage {
+    /// The managed instances that a provider has stored attributes for.
+    pub(crate) instances: usize,
+    /// Those of which upstate can tell how they stand.
+    pub(crate) checked: usize,
+}
+
+impl Coverage {
+    /// Whether `--strict` fails a state that has this coverage and these notes.
+    pub(crate) fn is_in_doubt(self, notes: &[Note]) -> bool {
+        let is_doubt = |it: &Note| matches!(it.kind, NoteKind::Unchecked | NoteKind::PastLockFile);
+        self.checked < self.instances || notes.iter().any(is_doubt)
+    }
+
+    pub(super) fn count(&mut self, is_checked: bool) {
+        *self += Self { instances: 1, checked: usize::from(is_checked) };
+    }
+}
+
+impl AddAssign for Coverage {
+    fn add_assign(&mut self, other: Self) {
+        self.instances += other.instances;
+        self.checked += other.checked;
     }
 }
 
@@ -188,9 +243,10 @@ pub(crate) struct ProviderSummary {
     pub(crate) provider: String,
     /// The target release, if one is given.
     pub(crate) target: Option<String>,
-    /// The recorded releases that have every stored type at its version or above, and can read
-    /// its attributes. Null for a provider without a catalogue.
-    pub(crate) readable_by: Option<Vec<String>>,
+    /// The recorded releases that have every stored type at its version or above, can read its
+    /// attributes and do not refuse its identity. Null for a provider without a catalogue.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub(crate) readable_by: Option<Readers>,
     /// The managed resources as stored.
     pub(crate) stored: Vec<StoredType>,
 }

@@ -64,6 +64,11 @@ fn look_up<'n>(name: &'n str, workdir: &dyn Workdir) -> Result<Source, Finding<'
     Ok(source)
 }
 
+/// The providers in the tables above.
+pub(crate) fn well_known_names() -> impl Iterator<Item = &'static str> {
+    HASHICORP.split(' ').chain(MOVED.map(|(_, name)| name))
+}
+
 fn well_known(name: &str) -> Option<Source> {
     if let Some((namespace, _)) = MOVED.iter().find(|(_, moved)| *moved == name) {
         return Some(Source::new(namespace, name));

@@ -1,6 +1,9 @@
 //! The release that one provider of one state is planned for, and what is at hand of it.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
+
+use semver::Version;
 
 use super::context::Context;
 use super::finding::NamedRelease;
@@ -9,39 +12,82 @@ use crate::engine::Registry;
 use crate::engine::catalogue::{Catalogue, TypeEntry};
 use crate::engine::provider::Provider;
 use crate::engine::target::{Position, Release};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::rollout::terraform_name;
 use crate::state::terraform::address::Source;
-use crate::upgraders::Recorded;
+use crate::upgraders::{Recorded, faults};
 
 pub(super) struct TargetRelease<'a> {
     /// The provider as reports show it.
     pub(super) label: String,
     pub(super) registry: &'a Registry,
-    pub(super) catalogue: Option<&'static Catalogue>,
-    /// `None` if none is given. It is `Latest` only if no catalogue or binary says which that is.
-    pub(super) release: Option<Release>,
     pub(super) steps: Arc<StepSource>,
     /// Whether the binary is to fit the instances that are at the current version.
     pub(super) conform: bool,
+    /// The lock file's release, if the target is above it.
+    pub(super) outrun_pin: Option<Version>,
+    /// The provider that the lock file pins under this name, if it does not pin this one.
+    pub(super) namesake: Option<Source>,
 }
 
 /// Where a provider's steps come from. The threads that upgrade its instances share it.
+#[derive(Default)]
 pub(super) struct StepSource {
     /// The Terraform name, under which the registry has the built-in ones.
     pub(super) provider: String,
     pub(super) binary: Option<Arc<dyn Provider>>,
     /// Why the binary does not work. Nothing more is planned for the provider then.
     pub(super) broken: OnceLock<Error>,
+    /// Why a binary that is at hand is passed over, as if there were none.
+    pub(super) uncallable: Option<Error>,
+    pub(super) catalogue: Option<&'static Catalogue>,
+    /// `None` if none is given. It is `Latest` only if no catalogue or binary says which that is.
+    pub(super) release: Option<Release>,
+    /// Pulumi's resources are never sent to a binary.
+    is_bridged: bool,
+    /// Whether an instance has to go through an earlier release first.
+    pub(super) has_dead_end: AtomicBool,
+    /// Whether the plan raises the version of an instance or an identity.
+    pub(super) has_raised: AtomicBool,
 }
 
 impl StepSource {
-    fn built_in(provider: String) -> Self {
-        Self { provider, binary: None, broken: OnceLock::new() }
+    fn built_in(
+        provider: String,
+        catalogue: Option<&'static Catalogue>,
+        release: Option<Release>,
+    ) -> Self {
+        Self { provider, catalogue, release, ..Self::default() }
     }
 
     pub(super) fn is_broken(&self) -> bool {
         self.broken.get().is_some()
+    }
+
+    /// Whether `--plugin-dir` is all that is missing for a binary to be asked.
+    pub(super) fn lacks_only_binary(&self) -> bool {
+        let is_at_hand = self.binary.is_some() || self.uncallable.is_some();
+        self.release.is_some() && !is_at_hand && !self.is_bridged
+    }
+
+    /// Whether the release answers with an error when it is asked for its identity schemas.
+    pub(super) fn identity_schemas_fail(&self) -> bool {
+        match (&self.binary, &self.release, self.catalogue) {
+            (Some(binary), ..) => binary.identities().is_none(),
+            (None, Some(Release::Exact(release)), Some(_)) => {
+                faults::identity_schemas_fail(&self.provider, release)
+            }
+            _ => false,
+        }
+    }
+
+    pub(super) fn named(&self) -> NamedRelease<'_> {
+        let (release, lacks_only_binary) = (self.release.as_ref(), self.lacks_only_binary());
+        NamedRelease { provider: &self.provider, release, lacks_only_binary }
+    }
+
+    pub(super) fn position(&self) -> Option<Position> {
+        Some(Position::of(self.release.as_ref()?, self.catalogue?))
     }
 }
 
@@ -50,45 +96,60 @@ impl<'a> TargetRelease<'a> {
         let options = context.options;
         let recorded = Recorded::named(&source.name).filter(|it| source.is(it.namespace, it.name));
         let catalogue = recorded.map(Recorded::catalogue);
-        let mut release = given_release(&source.name, catalogue, context);
-        if release.is_none() {
-            release = pinned_release(source, context.workdir);
-        }
-        let mut steps = StepSource::built_in(source.name.clone());
+        let pinned = pinned_release(source, context.workdir);
+        let given = given_release(&source.name, catalogue, context);
+        let release = given.or_else(|| pinned.cloned().map(Release::Exact));
+        let mut steps = StepSource::built_in(source.name.clone(), catalogue, release);
         if let Some(binaries) = options.binaries.as_deref() {
-            if release == Some(Release::Latest)
+            if steps.release == Some(Release::Latest)
                 && let Some(newest) = binaries.newest(source)
             {
-                release = Some(Release::Exact(newest));
+                steps.release = Some(Release::Exact(newest));
             }
-            if let Some(Release::Exact(version)) = &release {
+            if let Some(Release::Exact(version)) = &steps.release {
                 match binaries.find(source, version, context.workdir) {
                     Ok(binary) => steps.binary = binary,
+                    Err(error) if error.kind() == ErrorKind::UncallableProvider => {
+                        steps.uncallable = Some(error);
+                    }
                     Err(error) => steps.broken = error.into(),
                 }
             }
         }
+        let is_outrun =
+            |pin: &&Version| matches!(&steps.release, Some(Release::Exact(it)) if it > pin);
+        let mut pins = context.workdir.pins().iter().map(|(pin, _)| pin);
         Self {
             label: source.to_string(),
             registry: options.registry,
-            catalogue,
-            release,
-            steps: Arc::new(steps),
             conform: options.conform,
+            outrun_pin: pinned.filter(is_outrun).cloned(),
+            namesake: pins.find(|pin| pinned.is_none() && pin.name == source.name).cloned(),
+            steps: Arc::new(steps),
         }
     }
 
     pub(super) fn pulumi(package: &str, context: Context<'a>) -> Self {
         let name = terraform_name(package);
         let catalogue = Recorded::named(&name).filter(|it| it.has_tokens).map(Recorded::catalogue);
+        let release = given_release(&name, catalogue, context);
+        let steps = StepSource::built_in(name, catalogue, release);
         Self {
             label: package.to_owned(),
             registry: context.options.registry,
-            catalogue,
-            release: given_release(&name, catalogue, context),
-            steps: Arc::new(StepSource::built_in(name)),
+            steps: Arc::new(StepSource { is_bridged: true, ..steps }),
             conform: false,
+            outrun_pin: None,
+            namesake: None,
         }
+    }
+
+    pub(super) fn catalogue(&self) -> Option<&'static Catalogue> {
+        self.steps.catalogue
+    }
+
+    pub(super) fn release(&self) -> Option<&Release> {
+        self.steps.release.as_ref()
     }
 
     /// The provider's Terraform name.
@@ -97,22 +158,22 @@ impl<'a> TargetRelease<'a> {
     }
 
     pub(super) fn named(&self) -> NamedRelease<'_> {
-        NamedRelease { provider: self.provider(), release: self.release.as_ref() }
+        self.steps.named()
     }
 
     pub(super) fn entry(&self, resource_type: &str) -> Option<&'static TypeEntry> {
-        self.catalogue?.types.get(resource_type)
+        self.catalogue()?.types.get(resource_type)
     }
 
     pub(super) fn position(&self) -> Option<Position> {
-        Some(Position::of(self.release.as_ref()?, self.catalogue?))
+        self.steps.position()
     }
 
     /// Whether the release that will read the type has it as Plugin Framework.
     ///
     /// That is the target if it has migrations for the type, and else the newest with the type.
     pub(super) fn is_framework(&self, entry: &TypeEntry) -> bool {
-        let has_migrations = |index: usize| entry.versions.get(index).copied().flatten() > Some(0);
+        let has_migrations = |index: usize| entry.version_in(index) > Some(0);
         let reader = match self.position().and_then(Position::lower) {
             Some(target) if has_migrations(target) => Some(target),
             _ => entry.versions.iter().rposition(Option::is_some),
@@ -135,7 +196,7 @@ fn given_release(
 }
 
 /// Of a provider that is pinned under both hosts, only the lower release is safe.
-fn pinned_release(source: &Source, workdir: &dyn Workdir) -> Option<Release> {
+fn pinned_release<'w>(source: &Source, workdir: &'w dyn Workdir) -> Option<&'w Version> {
     let pins = workdir.pins().iter().filter(|(pin, _)| pin.identity() == *source);
-    pins.map(|(_, version)| version).min().cloned().map(Release::Exact)
+    pins.map(|(_, version)| version).min()
 }

@@ -7,13 +7,16 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::context::Depth;
-use super::finding::{FailedCall, Finding, MissingStep};
+use super::finding::{FailedCall, Finding};
 use super::instance::{Facts, Parse, RawAttributes, Stop, StoredInstance};
+use super::obstacle::{self, Obstacle};
+use super::report::Format;
 use super::secrecy;
 use crate::engine::catalogue::Schema;
 use crate::engine::provider::{Answer, Input, Provider, ProviderFailure};
 use crate::engine::{Attributes, Node, Registry, Request, Stored};
 use crate::state::terraform::flatmap;
+use crate::upgraders::faults;
 
 #[expect(clippy::large_enum_variant, reason = "the large one is the usual one")]
 pub(super) enum Upgraded<Kept> {
@@ -52,14 +55,18 @@ pub(super) fn upgrade_attributes<'a, 'i, I: StoredInstance<'a>>(
     if let Some(binary) = binary {
         match upgrade.ask_binary(binary)? {
             Asked::Answered(upgraded) => return Ok(upgraded),
-            Asked::Declined(finding) => declined = Some(finding),
+            Asked::Declined(reason) => declined = Some(reason),
         }
     }
-    match (upgrade.check_steps()?, declined) {
-        (Readiness::Ready(parse), _) => upgrade.run_steps(parse),
-        // Where neither can do it, the binary's reason says more.
-        (_, Some(finding)) | (Readiness::Unable(finding), None) => Err(finding.into()),
-        (Readiness::NothingToDo, None) => Ok(Upgraded::Needless),
+    let obstacle = match upgrade.check_steps()? {
+        Readiness::Ready(parse) => return upgrade.run_steps(parse),
+        Readiness::Unable(obstacle) => Some(obstacle),
+        Readiness::NothingToDo => None,
+    };
+    // Where neither can do it, the binary's reason says more.
+    match obstacle::explain::<I>(facts, to, declined.or(obstacle)) {
+        Some(finding) => Err(finding.into()),
+        None => Ok(Upgraded::Needless),
     }
 }
 
@@ -74,24 +81,26 @@ struct Upgrade<'i, I> {
 }
 
 #[expect(clippy::large_enum_variant, reason = "the large one is the usual one")]
-enum Asked<'i, Kept> {
+enum Asked<Kept> {
     Answered(Upgraded<Kept>),
     /// The built-in steps may still do it.
-    Declined(Finding<'i>),
+    Declined(Obstacle),
 }
 
 /// Whether the built-in steps can run.
-enum Readiness<'i> {
+enum Readiness {
     Ready(Parse),
-    Unable(Finding<'i>),
+    Unable(Obstacle),
     NothingToDo,
 }
 
 impl<'a, 'i, I: StoredInstance<'a>> Upgrade<'i, I> {
-    fn ask_binary(&self, binary: &'i dyn Provider) -> Result<Asked<'i, I::Kept>, Stop<'i>> {
+    fn ask_binary(&self, binary: &'i dyn Provider) -> Result<Asked<I::Kept>, Stop<'i>> {
         let Facts { resource_type, stored, is_flat, .. } = self.facts;
-        if let Some(why) = binary.must_not_run(resource_type, stored, is_flat) {
-            return Ok(Asked::Declined(self.step_missing(stored, Some(why))));
+        if self.is_due()
+            && let why @ Some(_) = faults::must_not_run(resource_type, stored, is_flat)
+        {
+            return Ok(Asked::Declined(Obstacle::StepMissing { from: stored, why }));
         }
         // Only the provider's answer tells whether a current instance fits.
         let is_sure_to_change = self.is_due() || is_flat;
@@ -106,7 +115,7 @@ impl<'a, 'i, I: StoredInstance<'a>> Upgrade<'i, I> {
         let answer = match binary.upgrade(resource_type, stored, input) {
             Ok(answer) => answer,
             Err(ProviderFailure::Broken(error)) => return Err(Stop::BinaryBroken(error)),
-            Err(failure) => return Ok(Asked::Declined(self.explain(failure))),
+            Err(failure) => return Ok(Asked::Declined(Obstacle::BinaryFailed(failure))),
         };
         let before = match raw {
             RawAttributes::Json(json) => json,
@@ -121,26 +130,12 @@ impl<'a, 'i, I: StoredInstance<'a>> Upgrade<'i, I> {
         Ok(Asked::Answered(Upgraded::Done(new)))
     }
 
-    /// Why the binary gave nothing for the instance as it is stored.
-    fn explain(&self, failure: ProviderFailure) -> Finding<'i> {
-        let is_too_old = match &failure {
-            ProviderFailure::Refused(refusal) => refusal.lacks_step || self.facts.is_flat,
-            _ => false,
-        };
-        let call = self.failed_call(self.facts.stored, failure);
-        if is_too_old {
-            Finding::TooOldForBinary { call, is_due: self.is_due() }
-        } else {
-            Finding::BinaryFailed(call)
-        }
-    }
-
-    fn check_steps(&self) -> Result<Readiness<'i>, Stop<'i>> {
+    fn check_steps(&self) -> Result<Readiness, Stop<'i>> {
         let Facts { resource_type, stored, is_flat, entry, steps, .. } = self.facts;
         let (registry, is_due) = (self.registry, self.is_due());
         if let Some(from) = registry.missing_step(&steps.provider, resource_type, stored, self.to) {
             let why = registry.why_missing(&steps.provider, resource_type, from);
-            return Ok(Readiness::Unable(self.step_missing(from, why)));
+            return Ok(Readiness::Unable(Obstacle::StepMissing { from, why }));
         }
         if is_flat {
             if let Some(json) = self.expand()? {
@@ -148,7 +143,7 @@ impl<'a, 'i, I: StoredInstance<'a>> Upgrade<'i, I> {
             }
             let has_types = entry.is_some_and(|entry| entry.schemas.contains_key(&stored));
             if is_due || has_types {
-                return Ok(Readiness::Unable(Finding::FlatAttributesMisfit { is_due }));
+                return Ok(Readiness::Unable(Obstacle::FlatAttributesMisfit));
             }
         }
         if !is_due {
@@ -176,9 +171,17 @@ impl<'a, 'i, I: StoredInstance<'a>> Upgrade<'i, I> {
                 Ok(answer) => self.accept(answer, &mut new),
                 Err(ProviderFailure::Broken(error)) => return Err(Stop::BinaryBroken(error)),
                 Err(failure) => {
-                    return Err(Finding::BinaryFailed(self.failed_call(self.to, failure)).into());
+                    let call = FailedCall { provider: &steps.provider, version: self.to, failure };
+                    return Err(Finding::BinaryFailed(call).into());
                 }
             }
+        } else if let Some(release) = &steps.release
+            // Pulumi's outputs also hold what no Terraform schema has.
+            && I::FORMAT == Format::Terraform
+            && self.is_due()
+        {
+            let attributes = &mut new.attributes;
+            self.registry.drop_removed(&steps.provider, resource_type, release, attributes);
         }
         Ok(Upgraded::Done(new))
     }
@@ -232,14 +235,5 @@ impl<'a, 'i, I: StoredInstance<'a>> Upgrade<'i, I> {
     /// This starts the binary if it is not running.
     fn binary_schema(&self) -> Option<Arc<Schema>> {
         self.binary?.schema(self.facts.resource_type).ok()
-    }
-
-    fn step_missing(&self, from: u64, why: Option<&'i str>) -> Finding<'i> {
-        let (stored, has_binary) = (self.facts.stored, self.binary.is_some());
-        I::step_missing(MissingStep { stored, to: self.to, from, why, has_binary })
-    }
-
-    fn failed_call(&self, version: u64, failure: ProviderFailure) -> FailedCall<'i> {
-        FailedCall { provider: &self.facts.steps.provider, version, failure }
     }
 }

@@ -29,11 +29,11 @@ pub(super) fn judge<'t>(
 ) -> Verdict<'t> {
     if let Some(binary) = &target.steps.binary {
         return match binary.version_of(resource_type) {
-            Some(version) => within(Bounds::exactly(version), target, resource_type, stored),
-            None => Finding::TypeRemoved(target.named()).into(),
+            Some(version) => within(Bounds::exactly(version), target, stored),
+            None => lacking(target, resource_type).into(),
         };
     }
-    match target.catalogue {
+    match target.catalogue() {
         Some(catalogue) => by_catalogue(catalogue, target, resource_type, stored),
         None => by_registry(target, resource_type, stored),
     }
@@ -47,7 +47,12 @@ fn by_catalogue<'t>(
 ) -> Verdict<'t> {
     let provider = target.provider();
     let Some(entry) = catalogue.types.get(resource_type) else {
-        return Finding::TypeNotRecorded { provider }.into();
+        return match target.position() {
+            Some(Position::Recorded(release)) if catalogue.is_complete(release) => {
+                Finding::TypeAbsent(target.named()).into()
+            }
+            _ => Finding::TypeNotRecorded(target.named()).into(),
+        };
     };
     let Some(position) = target.position() else {
         return match entry.versions.last() {
@@ -60,24 +65,28 @@ fn by_catalogue<'t>(
     };
     let bounds = position.bounds(entry);
     if bounds.floor.is_none() && bounds.ceiling.is_none() {
-        let had_it = entry.versions.iter().take(lower).any(Option::is_some);
-        return if had_it {
-            Finding::TypeRemoved(target.named()).into()
-        } else {
-            Finding::TypeNotYetKnown(target.named()).into()
-        };
+        return lacking(target, resource_type).into();
     }
-    let mut verdict = within(bounds, target, resource_type, stored);
-    let floor = bounds.floor.unwrap_or(0);
-    let neighbours_differ = match bounds.ceiling {
-        Some(ceiling) => ceiling != floor,
-        None => stored > floor,
-    };
-    if verdict.finding.is_none() && matches!(position, Position::Between(_)) && neighbours_differ {
-        let (below, above) = (&catalogue.releases[lower], &catalogue.releases[lower + 1]);
-        verdict.finding = Some(Finding::BetweenRecorded { target: target.named(), below, above });
+    let mut verdict = within(bounds, target, stored);
+    if verdict.finding.is_none() && bounds.floor != bounds.ceiling {
+        let (target, below) = (target.named(), &catalogue.releases[lower]);
+        verdict.finding = Some(match catalogue.releases.get(lower + 1) {
+            Some(above) => Finding::BetweenRecorded { target, below, above },
+            None => Finding::NewerThanRecorded { target, newest: below },
+        });
     }
     verdict
+}
+
+/// For a type that the release is known to lack.
+fn lacking<'t>(target: &'t TargetRelease<'_>, resource_type: &str) -> Finding<'t> {
+    let lower = target.position().and_then(Position::lower);
+    let earlier = target.entry(resource_type).zip(lower);
+    if earlier.is_some_and(|(entry, lower)| entry.versions[..=lower].iter().any(Option::is_some)) {
+        Finding::TypeRemoved(target.named())
+    } else {
+        Finding::TypeAbsent(target.named())
+    }
 }
 
 fn by_registry<'t>(target: &'t TargetRelease<'_>, resource_type: &str, stored: u64) -> Verdict<'t> {
@@ -87,28 +96,19 @@ fn by_registry<'t>(target: &'t TargetRelease<'_>, resource_type: &str, stored: u
         Some(_) => None,
         None => target.registry.latest_version(provider, resource_type),
     };
-    match (end_of_chain, &target.release) {
+    match (end_of_chain, target.release()) {
         (Some(latest), None) => without_release(provider, stored, latest),
-        (Some(latest), Some(Release::Latest)) => {
-            within(Bounds::exactly(latest), target, resource_type, stored)
-        }
+        (Some(latest), Some(Release::Latest)) => within(Bounds::exactly(latest), target, stored),
         (None, None) => Finding::NoCatalogueOrTarget { label }.into(),
         (_, Some(_)) => Finding::NoCatalogueOrBinary { label, target: target.named() }.into(),
     }
 }
 
-fn within<'t>(
-    bounds: Bounds,
-    target: &'t TargetRelease<'_>,
-    resource_type: &str,
-    stored: u64,
-) -> Verdict<'t> {
+fn within<'t>(bounds: Bounds, target: &'t TargetRelease<'_>, stored: u64) -> Verdict<'t> {
     if let Some(ceiling) = bounds.ceiling
         && stored > ceiling
     {
-        let first_reader = target.catalogue.and_then(|it| it.first_reader(resource_type, stored));
-        let target = target.named();
-        return Finding::NewerThanTarget { target, stored, ceiling, first_reader }.into();
+        return Finding::NewerThanTarget { target: target.named(), stored, ceiling }.into();
     }
     Verdict { raise_to: bounds.floor.filter(|floor| *floor > stored), finding: None }
 }

@@ -12,8 +12,8 @@ pub(crate) trait Workdir {
     /// The providers that the lock file pins.
     fn pins(&self) -> &[(Source, Version)];
 
-    /// The `h1:` hashes that the lock file allows for this release. `None` if it does not pin it.
-    fn hashes(&self, _: &Source, _: &Version) -> Option<&[String]> {
+    /// The hashes that the lock file allows for this release. `None` if it does not pin it.
+    fn hashes(&self, _: &Source, _: &Version) -> Option<Vec<&str>> {
         None
     }
 

@@ -5,21 +5,34 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::process::Breakdown;
-use super::redact::redact;
+use super::redact::{Subject, redact};
 use super::supervisor::Supervisor;
-use super::wire::{RawState, ResourceSchema, Rpc, SchemaReply, UpgradeReply, UpgradeRequest};
+use super::wire::{
+    Diagnostic, DynamicValue, IdentityReply, IdentitySchemasReply, RawState, ResourceSchema, Rpc,
+    SchemaReply, UpgradeReply, UpgradeRequest,
+};
 use super::{diagnostics, digits, quirks, schema, value};
-use crate::engine::catalogue::Schema;
+use crate::engine::catalogue::{IdentitySchema, Schema, Type};
 use crate::engine::provider::{Answer, Input, Provider, ProviderFailure, Refusal};
 use crate::system::hold;
+use crate::upgraders::faults;
 
-pub(crate) type Versions = BTreeMap<String, u64>;
+/// All that an audit needs of a binary. It is cached, so that an audit need not start one.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Outline {
+    /// The schema version of each type.
+    pub(super) versions: BTreeMap<String, u64>,
+    /// `None` if asking for them is an error.
+    identities: Option<BTreeMap<String, IdentitySchema>>,
+}
 
 pub(crate) struct Binary {
-    pub(super) versions: Versions,
+    pub(super) outline: Outline,
     supervisor: Supervisor,
     /// As the provider sent them.
     resources: OnceLock<Result<BTreeMap<String, ResourceSchema>, ProviderFailure>>,
@@ -30,31 +43,41 @@ pub(crate) struct Binary {
 impl Binary {
     /// Terraform waits as long for a plugin to start.
     pub(crate) const TIMEOUT: Duration = Duration::from_secs(60);
+    /// Past this many, the numbering has jumped, and the versions between never existed.
+    pub(super) const MOST_STEPS: u64 = 32;
 
-    /// With `known` versions, the program is not started until it has a call to answer.
+    /// With a `known` outline, the program is not started until it has a call to answer.
     pub(super) fn open(
         program: PathBuf,
         timeout: Duration,
-        known: Option<Versions>,
+        known: Option<Outline>,
     ) -> Result<Self, ProviderFailure> {
-        let (versions, resources, schemas) = Default::default();
+        let (outline, resources, schemas) = Default::default();
         let supervisor = Supervisor::new(program, timeout);
-        let mut binary = Self { versions, supervisor, resources, schemas };
-        binary.versions = match known {
-            Some(versions) => versions,
+        let mut binary = Self { outline, supervisor, resources, schemas };
+        binary.outline = match known {
+            Some(outline) => outline,
             None => {
-                binary.resources()?.iter().map(|(name, it)| (name.clone(), it.version)).collect()
+                let versions = binary.resources()?.iter();
+                let versions = versions.map(|(name, it)| (name.clone(), it.version)).collect();
+                Outline { versions, identities: binary.ask_for_identities()? }
             }
         };
         Ok(binary)
     }
 
+    /// Whether the steps from `stored` are known to go wrong unconfigured, given JSON.
+    pub(super) fn must_not_run(&self, resource_type: &str, stored: u64) -> bool {
+        Some(stored) < self.version_of(resource_type)
+            && faults::must_not_run(resource_type, stored, false).is_some()
+    }
+
     /// Each type with migrations: a version that it may be stored at, and its own.
     pub(super) fn upgrades(&self) -> impl Iterator<Item = (&str, u64, u64)> {
-        // Past this many, the numbering has jumped, and the versions between never existed.
-        const MOST_STEPS: u64 = 32;
-        let types = self.versions.iter();
-        types.flat_map(|(name, &to)| (0..to.min(MOST_STEPS)).map(move |from| (&name[..], from, to)))
+        let types = self.outline.versions.iter();
+        types.flat_map(|(name, &to)| {
+            (0..to.min(Self::MOST_STEPS)).map(move |from| (&name[..], from, to))
+        })
     }
 
     /// The provider's own answer, with nothing corrected. Messages may quote values.
@@ -75,24 +98,13 @@ impl Binary {
         version: u64,
         input: Input<'_>,
     ) -> Result<Answer, ProviderFailure> {
-        let state = match input {
-            Input::Json(json) => RawState { json: json.to_string().into(), ..RawState::default() },
-            Input::Flat(flat) => RawState { flat: flat.clone(), ..RawState::default() },
-        };
-        let request =
-            UpgradeRequest { resource_type: resource_type.to_owned(), version, state: Some(state) };
+        let request = request(resource_type, version, input);
         let reply: UpgradeReply = self.supervisor.call(Rpc::Upgrade, request)?;
-        if let Some(refusal) = diagnostics::refusal(&reply.diagnostics) {
-            return Err(ProviderFailure::Refused(refusal));
+        let answer = answer(reply.state, &reply.diagnostics, &schema.root)?;
+        if let Some(path) = value::write_only_in(&answer.attributes, schema) {
+            return Err(ProviderFailure::refused(format!("a value in the write-only {path}")));
         }
-        let attributes = reply.state.and_then(|state| match &state.msgpack[..] {
-            [] => serde_json::from_slice(&state.json).ok(),
-            packed => value::decode(packed, &schema.root),
-        });
-        let Some(attributes @ Value::Object(_)) = attributes else {
-            return Err(ProviderFailure::refused("no state that fits its own schema"));
-        };
-        Ok(Answer { attributes, warnings: reply.diagnostics.iter().map(|it| it.text()).collect() })
+        Ok(answer)
     }
 
     fn resources(&self) -> Result<&BTreeMap<String, ResourceSchema>, ProviderFailure> {
@@ -103,19 +115,45 @@ impl Binary {
     fn ask_for_resources(&self) -> Result<BTreeMap<String, ResourceSchema>, ProviderFailure> {
         let failure = match self.supervisor.call::<_, SchemaReply>(Rpc::Schema, ()) {
             Ok(reply) => match diagnostics::refusal(&reply.diagnostics) {
-                None => return Ok(reply.resources),
-                Some(refusal) => masked(ProviderFailure::Refused(refusal), &Value::Null),
+                None => {
+                    if reply.capabilities.is_some_and(|it| it.is_schema_call_optional) {
+                        self.supervisor.skip_schema_calls();
+                    }
+                    return Ok(reply.resources);
+                }
+                Some(refusal) => {
+                    let nothing =
+                        Subject { resource_type: "", of: &Type::Dynamic, input: &Value::Null };
+                    masked(ProviderFailure::Refused(refusal), nothing)
+                }
             },
             Err(broken @ ProviderFailure::Broken(_)) => return Err(broken),
             Err(failure) => failure,
         };
         Err(self.supervisor.broken(&Breakdown::NoSchema(failure)))
     }
+
+    /// A release that fails here still works with the tools that know no identities.
+    fn ask_for_identities(
+        &self,
+    ) -> Result<Option<BTreeMap<String, IdentitySchema>>, ProviderFailure> {
+        let reply: IdentitySchemasReply =
+            match self.supervisor.call_if_implemented(Rpc::IdentitySchemas, ()) {
+                Ok(reply) => reply.unwrap_or_default(),
+                Err(broken @ ProviderFailure::Broken(_)) => return Err(broken),
+                Err(_) => return Ok(None),
+            };
+        if diagnostics::refusal(&reply.diagnostics).is_some() {
+            return Ok(None);
+        }
+        let types = reply.types.into_iter();
+        Ok(types.map(|(name, block)| Some((name, schema::read_identity(block)?))).collect())
+    }
 }
 
 impl Provider for Binary {
     fn version_of(&self, resource_type: &str) -> Option<u64> {
-        self.versions.get(resource_type).copied()
+        self.outline.versions.get(resource_type).copied()
     }
 
     fn schema(&self, resource_type: &str) -> Result<Arc<Schema>, ProviderFailure> {
@@ -134,9 +172,8 @@ impl Provider for Binary {
         Ok(schema)
     }
 
-    fn must_not_run(&self, resource_type: &str, stored: u64, is_flat: bool) -> Option<&str> {
-        let is_due = Some(stored) < self.version_of(resource_type);
-        if is_due { quirks::must_not_run(resource_type, stored, is_flat) } else { None }
+    fn identities(&self) -> Option<&BTreeMap<String, IdentitySchema>> {
+        self.outline.identities.as_ref()
     }
 
     fn upgrade(
@@ -171,26 +208,77 @@ impl Provider for Binary {
             _ => input,
         };
         let answer = self.send(resource_type, &schema, version, input);
-        let mut answer = answer.map_err(|failure| masked(failure, values))?;
+        let answer = made_safe(answer, Subject { resource_type, of: &schema.root, input: values })?;
         if quirks::spoils_id(values, &answer.attributes) {
             return Err(ProviderFailure::refused("an id made from an attribute that is not set"));
         }
-        if digits::restore(&mut answer.attributes, values, &schema.root).is_err() {
-            return Err(ProviderFailure::refused("numbers so rounded that their digits are lost"));
-        }
-        answer.warnings.iter_mut().for_each(|warning| *warning = redact(warning, values));
         Ok(answer)
+    }
+
+    fn upgrade_identity(
+        &self,
+        resource_type: &str,
+        stored: u64,
+        identity: &Value,
+    ) -> Result<Answer, ProviderFailure> {
+        let Some(schema) = self.identities().and_then(|types| types.get(resource_type)) else {
+            return Err(ProviderFailure::refused("this type has no identity"));
+        };
+        let of = Type::Object(schema.keys.clone());
+        let request = request(resource_type, stored, Input::Json(identity));
+        let reply: IdentityReply = self.supervisor.call(Rpc::UpgradeIdentity, request)?;
+        let answer = answer(reply.identity.and_then(|it| it.value), &reply.diagnostics, &of);
+        made_safe(answer, Subject { resource_type, of: &of, input: identity })
     }
 }
 
-/// The failure without any of `values` in the provider's words.
-fn masked(failure: ProviderFailure, values: &Value) -> ProviderFailure {
+fn request(resource_type: &str, version: u64, input: Input<'_>) -> UpgradeRequest {
+    let state = match input {
+        Input::Json(json) => RawState { json: json.to_string().into(), ..RawState::default() },
+        Input::Flat(flat) => RawState { flat: flat.clone(), ..RawState::default() },
+    };
+    UpgradeRequest { resource_type: resource_type.to_owned(), version, state: Some(state) }
+}
+
+/// What a reply says, whose value should be an object of the type `of`.
+fn answer(
+    value: Option<DynamicValue>,
+    diagnostics: &[Diagnostic],
+    of: &Type,
+) -> Result<Answer, ProviderFailure> {
+    if let Some(refusal) = diagnostics::refusal(diagnostics) {
+        return Err(ProviderFailure::Refused(refusal));
+    }
+    let attributes = value.and_then(|value| match &value.msgpack[..] {
+        [] => serde_json::from_slice(&value.json).ok(),
+        packed => value::decode(packed, of),
+    });
+    let Some(attributes @ Value::Object(_)) = attributes else {
+        return Err(ProviderFailure::refused("no state that fits its own schema"));
+    };
+    Ok(Answer { attributes, warnings: diagnostics.iter().map(Diagnostic::text).collect() })
+}
+
+/// The answer with all of the input's digits, and with none of its values in the provider's words.
+fn made_safe(
+    answer: Result<Answer, ProviderFailure>,
+    subject: Subject<'_>,
+) -> Result<Answer, ProviderFailure> {
+    let mut answer = answer.map_err(|failure| masked(failure, subject))?;
+    if digits::restore(&mut answer.attributes, subject.input, subject.of).is_err() {
+        return Err(ProviderFailure::refused("numbers so rounded that their digits are lost"));
+    }
+    answer.warnings.iter_mut().for_each(|warning| *warning = redact(warning, subject));
+    Ok(answer)
+}
+
+fn masked(failure: ProviderFailure, subject: Subject<'_>) -> ProviderFailure {
     match failure {
         ProviderFailure::Refused(refusal) => {
-            let message = redact(&refusal.message, values);
+            let message = redact(&refusal.message, subject);
             ProviderFailure::Refused(Refusal { message, ..refusal })
         }
-        ProviderFailure::Panicked(account) => ProviderFailure::Panicked(redact(&account, values)),
+        ProviderFailure::Panicked(account) => ProviderFailure::Panicked(redact(&account, subject)),
         ProviderFailure::Broken(_) => failure,
     }
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::binary::Binary;
 use crate::engine::catalogue::{Schema, Type, TypeEntry, join};
-use crate::engine::provider::{Input, Provider, ProviderFailure};
+use crate::engine::provider::{Input, Provider, ProviderFailure, Refusal};
 use crate::error::Result;
 use crate::upgraders::Recorded;
 
@@ -19,8 +19,10 @@ use crate::upgraders::Recorded;
 /// releases that were read from source.
 pub(crate) fn catalogue(name: &str, binaries: &BTreeMap<Version, Arc<Binary>>) -> Result<String> {
     let known = Recorded::named(name).map(Recorded::catalogue);
-    let mut versions: BTreeMap<&Version, BTreeMap<String, u64>> =
-        binaries.iter().map(|(release, binary)| (release, binary.versions.clone())).collect();
+    let mut versions: BTreeMap<&Version, BTreeMap<String, u64>> = binaries
+        .iter()
+        .map(|(release, binary)| (release, binary.outline.versions.clone()))
+        .collect();
     let mut from_source = Vec::new();
     if let Some(known) = known {
         for (index, release) in known.releases.iter().enumerate() {
@@ -43,22 +45,17 @@ pub(crate) fn catalogue(name: &str, binaries: &BTreeMap<Version, Arc<Binary>>) -
         if let Some(old) = known.and_then(|known| known.types.get(resource_type)) {
             entry.pulumi = old.pulumi.clone();
         }
+        let asked = versions.keys().enumerate();
+        let asked = asked.filter_map(|(index, release)| Some((index, &**binaries.get(release)?)));
+        let asked: Vec<_> = asked.filter(|(index, _)| entry.versions[*index].is_some()).collect();
+        for &(index, binary) in &asked {
+            let identity = binary.identities().and_then(|types| types.get(resource_type));
+            entry.identities.extend(identity.map(|identity| (index, identity.clone())));
+            add_framework(&mut entry, resource_type, index, binary)?;
+        }
         // Every type of random is Plugin Framework, which leaves flat attributes to upstate.
-        let needs_schemas = entry.highest() > 0 || name == "random";
-        for (index, release) in versions.keys().enumerate() {
-            if needs_schemas
-                && let Some(binary) = binaries.get(release)
-                && let Some(version) = entry.versions[index]
-            {
-                let schema = binary.schema(resource_type)?;
-                match entry.schemas.entry(version) {
-                    Entry::Vacant(slot) => drop(slot.insert(Schema::clone(&schema))),
-                    Entry::Occupied(older) => merge(older.into_mut(), &schema),
-                }
-                if is_framework(binary, resource_type)? {
-                    entry.framework.push(index);
-                }
-            }
+        if entry.highest() > 0 || name == "random" {
+            add_schemas(&mut entry, resource_type, &asked)?;
         }
         let mut entry = json!(entry);
         entry.sort_all_objects();
@@ -72,13 +69,70 @@ pub(crate) fn catalogue(name: &str, binaries: &BTreeMap<Version, Arc<Binary>>) -
     ))
 }
 
-/// The Plugin Framework refuses a version from the future, and the SDK accepts one.
-fn is_framework(binary: &Binary, resource_type: &str) -> Result<bool> {
-    match binary.ask(resource_type, u32::MAX.into(), Input::Json(&json!({}))) {
-        Err(ProviderFailure::Refused(refusal)) => Ok(refusal.by_framework),
-        Err(ProviderFailure::Broken(error)) => Err(error),
-        _ => Ok(false),
+/// `binaries` are those that have the type, each with the index of its release.
+fn add_schemas(
+    entry: &mut TypeEntry,
+    resource_type: &str,
+    binaries: &[(usize, &Binary)],
+) -> Result<()> {
+    for (_, binary) in binaries {
+        let version = binary.version_of(resource_type).unwrap_or_default();
+        let schema = binary.schema(resource_type)?;
+        match entry.schemas.entry(version) {
+            Entry::Vacant(slot) => drop(slot.insert(Schema::clone(&schema))),
+            Entry::Occupied(older) => merge(older.into_mut(), &schema),
+        }
     }
+    for &(index, binary) in binaries {
+        let version = binary.version_of(resource_type).unwrap_or_default();
+        if let Some(Schema { root, absent, .. }) = entry.schemas.get_mut(&version) {
+            for path in lacking(root, &binary.schema(resource_type)?.root, "") {
+                absent.entry(path).or_default().push(index);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Records whether the type is Plugin Framework in one release, which alone may leave out a step.
+fn add_framework(
+    entry: &mut TypeEntry,
+    resource_type: &str,
+    release: usize,
+    binary: &Binary,
+) -> Result<()> {
+    // The Plugin Framework refuses a version from the future, and the SDK accepts one.
+    if !refusal(binary, resource_type, u32::MAX.into())?.is_some_and(|it| it.by_framework) {
+        return Ok(());
+    }
+    entry.framework.push(release);
+    for stored in 0..entry.version_in(release).unwrap_or_default().min(Binary::MOST_STEPS) {
+        if refusal(binary, resource_type, stored)?.is_some_and(|it| it.lacks_step) {
+            entry.stepless.entry(stored).or_default().push(release);
+        }
+    }
+    Ok(())
+}
+
+/// How the binary refuses an empty state at `version`, if it does.
+fn refusal(binary: &Binary, resource_type: &str, version: u64) -> Result<Option<Refusal>> {
+    match binary.ask(resource_type, version, Input::Json(&json!({}))) {
+        Err(ProviderFailure::Refused(refusal)) => Ok(Some(refusal)),
+        Err(ProviderFailure::Broken(error)) => Err(error),
+        _ => Ok(None),
+    }
+}
+
+/// The outermost attributes of `union` that one release's `own` type lacks.
+fn lacking(union: &Type, own: &Type, path: &str) -> Vec<String> {
+    let (Type::Object(all), Type::Object(members)) = (innermost(union), innermost(own)) else {
+        return Vec::new();
+    };
+    let inside = |(name, of): (&String, &Type)| match members.get(name) {
+        Some(member) => lacking(of, member, &join(path, name)),
+        None => vec![join(path, name)],
+    };
+    all.iter().flat_map(inside).collect()
 }
 
 /// Adds a later release's schema to that of the earlier ones at the same version.

@@ -62,10 +62,7 @@ impl Host {
 
     /// The package's program and its hash.
     fn inspect(&self, package: &Package) -> Result<(PathBuf, String)> {
-        let unreadable = |error: std::io::Error| {
-            let message = format!("cannot read {}", package.path.display());
-            Error::new(ErrorKind::Io, message).caused_by(error)
-        };
+        let unreadable = |error| unreadable(package, error);
         let identity = Cache::identify(package).map_err(unreadable)?;
         if package.is_archive() {
             let unpacked = self.cache.path(&identity).and_then(|folder| package.unpack(&folder));
@@ -82,13 +79,26 @@ impl Host {
         Ok((package.path.clone(), hash))
     }
 
+    /// `hash` is the package's `h1:`. A `zh:` is an archive's, and vouches for nothing unpacked.
+    fn is_allowed(&self, package: &Package, hash: &str, allowed: &[&str]) -> Result<bool> {
+        if allowed.is_empty() || allowed.contains(&hash) {
+            return Ok(true);
+        }
+        if !package.is_archive() {
+            return Ok(false);
+        }
+        let work = || package.archive_hash().map_err(|error| unreadable(package, error));
+        let hash = self.hashes.get(&package.path.to_string_lossy(), work)?;
+        Ok(allowed.contains(&hash.as_str()))
+    }
+
     fn start(&self, program: PathBuf, hash: &str) -> Result<Arc<Binary>> {
         self.binaries.get(hash, || {
             let known = self.cache.get(hash);
             let is_new = known.is_none();
             let binary = Binary::open(program, self.timeout, known)?;
             if is_new {
-                self.cache.put(hash, &binary.versions);
+                self.cache.put(hash, &binary.outline);
             }
             Ok(Arc::new(binary))
         })
@@ -116,13 +126,13 @@ impl Binaries for Host {
         let installed = workdir.installed().map(|it| Package::all_in(&it)).unwrap_or_default();
         let is_wanted = |it: &&Package| it.release == *release && is_of(it, source);
         // What lies beside a state is run only if the lock file there vouches for it.
-        let is_pinned = |_: &&Package| workdir.hashes(source, release).is_some();
+        let allowed = workdir.hashes(source, release);
+        let is_pinned = |_: &&Package| allowed.is_some();
         let own = self.packages().iter().filter(is_wanted);
         let mut rejected = None;
         for package in own.chain(installed.iter().filter(is_wanted).filter(is_pinned)) {
             let (program, hash) = self.inspect(package)?;
-            let allowed = workdir.hashes(source, release).unwrap_or_default();
-            if allowed.is_empty() || allowed.contains(&hash) {
+            if self.is_allowed(package, &hash, allowed.as_deref().unwrap_or_default())? {
                 return Ok(Some(self.start(program, &hash)?));
             }
             rejected.get_or_insert((package, hash));
@@ -132,8 +142,13 @@ impl Binaries for Host {
             "{} has the hash {hash}, which the lock file does not list, so it was not run",
             package.path.display()
         );
-        Err(Error::new(ErrorKind::Provider, message))
+        let error = Error::new(ErrorKind::Provider, message);
+        Err(error.hint("if it is the right package, add its hash with `terraform providers lock`"))
     }
+}
+
+fn unreadable(package: &Package, error: std::io::Error) -> Error {
+    Error::new(ErrorKind::Io, format!("cannot read {}", package.path.display())).caused_by(error)
 }
 
 fn is_of(package: &Package, source: &Source) -> bool {

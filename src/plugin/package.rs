@@ -37,7 +37,8 @@ impl Package {
         files.filter_map(|entry| Self::at(entry.path())).collect()
     }
 
-    fn at(path: &Path) -> Option<Self> {
+    /// The package that a file is, going by its name and its folders.
+    pub(super) fn at(path: &Path) -> Option<Self> {
         let mut parts = path.iter().rev().map(|part| part.to_str().unwrap_or_default());
         let mut words = parts.next()?.strip_prefix(PREFIX)?.split('_');
         let (name, folders) = (words.next()?, parts.take(5).collect::<Vec<_>>());
@@ -94,6 +95,11 @@ impl Package {
             listing += &format!("{}  {name}\n", digest(File::open(path)?)?);
         }
         Ok(format!("h1:{}", BASE64_STANDARD.encode(Sha256::digest(listing))))
+    }
+
+    /// The hash of this archive as it is, which lock files record too.
+    pub(super) fn archive_hash(&self) -> io::Result<String> {
+        Ok(format!("zh:{}", digest(File::open(&self.path)?)?))
     }
 
     /// The package inside this archive, unpacked under `folder` unless it is there already.

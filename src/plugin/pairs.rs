@@ -29,7 +29,7 @@ pub(crate) fn pairs(
 ) -> Result<BTreeMap<String, String>> {
     let mut files = BTreeMap::<String, String>::new();
     for (resource_type, from, _) in binary.upgrades() {
-        if binary.must_not_run(resource_type, from, false).is_some() {
+        if binary.must_not_run(resource_type, from) {
             continue;
         }
         for (case, input) in states(name, binary, resource_type, from, sampling)? {
@@ -71,7 +71,7 @@ pub(super) fn pair(
         }
         Err(ProviderFailure::Broken(error)) => return Err(error),
     }
-    if binary.must_not_run(resource_type, from, false).is_some() {
+    if binary.must_not_run(resource_type, from) {
         line["caveat"] = "wrong-unconfigured".into();
     } else if quirks::json_version(resource_type, from) != from && to > 1 {
         line["caveat"] = "chain-skipped".into();

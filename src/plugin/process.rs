@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::LazyLock;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use prost::Message;
@@ -26,6 +27,8 @@ static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
 pub(super) enum CallError {
     TimedOut,
     TooLarge,
+    /// The release is older than the method.
+    NoSuchMethod,
     /// With an account of the panic. Another call in flight may have caused it.
     Panicked(String),
     Broken(Breakdown),
@@ -46,6 +49,8 @@ pub(super) enum Breakdown {
     NoGreeting,
     #[error("speaks plugin protocol {0}, and upstate needs 5 or 6")]
     OtherProtocol(u32),
+    #[error("answers only over TLS, which upstate does not speak to providers")]
+    InsistsOnTls,
     #[error("listens on an address that is not local")]
     NotLocal,
     #[error("ended in the middle of a call")]
@@ -62,6 +67,8 @@ pub(super) struct Process {
     channel: Channel,
     protocol: Protocol,
     group: ProcessGroup,
+    /// Whether it has been asked for its schema.
+    pub(super) has_given_schema: AtomicBool,
 }
 
 impl Process {
@@ -73,7 +80,7 @@ impl Process {
         tracing::debug!(?program, "provider started");
         let channel = endpoint.connect_lazy();
         tokio::spawn(drain_output(channel.clone()));
-        Ok(Self { channel, protocol, group })
+        Ok(Self { channel, protocol, group, has_given_schema: AtomicBool::new(false) })
     }
 
     pub(super) fn kill(&self) {
@@ -92,8 +99,8 @@ impl Process {
     ) -> Result<Reply, CallError> {
         let mut client =
             tonic::client::Grpc::new(self.channel.clone()).max_decoding_message_size(MAX_MESSAGE);
-        let path = PathAndQuery::from_static(rpc.path(self.protocol));
         let call = async {
+            let path = rpc.path(self.protocol).try_into().map_err(|_| Code::Internal)?;
             client.ready().await.map_err(|_| Code::Unavailable)?;
             let codec = tonic_prost::ProstCodec::default();
             let reply = client.unary(tonic::Request::new(request), path, codec).await;
@@ -108,8 +115,10 @@ impl Process {
     }
 
     fn explain(&self, code: Code) -> CallError {
-        if code == Code::ResourceExhausted {
-            return CallError::TooLarge;
+        match code {
+            Code::ResourceExhausted => return CallError::TooLarge,
+            Code::Unimplemented => return CallError::NoSuchMethod,
+            _ => {}
         }
         // The connection breaks a moment before the last words arrive.
         let deadline = Instant::now() + Duration::from_secs(3);
@@ -153,6 +162,10 @@ fn handshake(line: &str) -> Result<(Protocol, Endpoint), Breakdown> {
         (6, Some(&"grpc")) => Protocol::Six,
         (other, _) => return Err(Breakdown::OtherProtocol(other)),
     };
+    // A plugin that can do without TLS offers no certificate unless it is offered one.
+    if rest.get(1).is_some_and(|certificate| !certificate.is_empty()) {
+        return Err(Breakdown::InsistsOnTls);
+    }
     let url = match (network, address.parse::<SocketAddr>()) {
         ("unix", _) => Some(format!("unix://{address}")),
         ("tcp", Ok(socket)) if socket.ip().is_loopback() => Some(format!("http://{socket}")),

@@ -1,30 +1,6 @@
-//! What particular providers get wrong, mostly for want of being configured.
+//! What particular providers need in a request, and get wrong in an answer.
 
 use serde_json::Value;
-
-const CONFIGURATION: &str = "it needs a configured provider";
-const CLOUD: &str = "it calls the cloud";
-
-/// Why the steps from `stored` must not be asked for.
-pub(super) fn must_not_run(
-    resource_type: &str,
-    stored: u64,
-    is_flat: bool,
-) -> Option<&'static str> {
-    match (resource_type, stored, is_flat) {
-        // It would answer with an ARN that has no partition and no account.
-        ("aws_flow_log", 0, _) => Some("it needs the account and the region"),
-        ("aws_dx_gateway_association", 0 | 1, _) | ("google_kms_crypto_key", 0, _) => {
-            Some(CONFIGURATION)
-        }
-        ("azurerm_storage_blob" | "azurerm_storage_container", 0, _)
-        | ("azurerm_container_registry", 0 | 1, _)
-        | ("google_project", 0, true) => Some(CONFIGURATION),
-        ("aws_ecs_task_definition" | "cloudflare_record", 0, true)
-        | ("google_compute_instance", 0..=4, true) => Some(CLOUD),
-        _ => None,
-    }
-}
 
 /// The version to send JSON attributes as.
 ///

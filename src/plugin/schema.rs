@@ -6,18 +6,24 @@ use prost::Message;
 use prost::bytes::Bytes;
 use serde_json::Value;
 
-use super::wire::{Attribute, Attribute6, Block};
-use crate::engine::catalogue::{Schema, Type, join};
+use super::wire::{Attribute, Attribute6, Block, IdentityBlock, WriteOnly5, WriteOnly6};
+use crate::engine::catalogue::{IdentitySchema, Schema, Type, join};
 
 /// Far above any real schema. It bounds the recursion that prost's own limit does not see.
 const MAX_PATH: usize = 4096;
 
 /// `None` if the description is malformed.
 pub(super) fn read(block: &Bytes) -> Option<Schema> {
-    let (sensitive, partial, single) = Default::default();
-    let mut schema = Schema { root: Type::Dynamic, sensitive, partial, single };
+    let mut schema = Schema::default();
     schema.root = block_type(&Block::decode(block.clone()).ok()?, "", &mut schema)?;
     Some(schema)
+}
+
+/// `None` if the description is malformed.
+pub(super) fn read_identity(block: IdentityBlock) -> Option<IdentitySchema> {
+    let keys = block.keys.into_iter();
+    let keys = keys.map(|key| Some((key.name, from_cty(&serde_json::from_slice(&key.cty).ok()?)?)));
+    Some(IdentitySchema { version: block.version, keys: keys.collect::<Option<_>>()? })
 }
 
 /// A type in cty's JSON notation.
@@ -78,12 +84,21 @@ fn attribute_types(
         } else {
             from_cty(&serde_json::from_slice(&cty).ok()?)?
         };
+        if is_write_only(encoded) {
+            schema.write_only.insert(path.clone());
+        }
         if sensitive {
             schema.sensitive.insert(path);
         }
         Some((name, of))
     };
     attributes.iter().map(member).collect()
+}
+
+/// Neither protocol has a flag where the other has this one.
+fn is_write_only(attribute: &[u8]) -> bool {
+    WriteOnly5::decode(attribute).is_ok_and(|flag| flag.is_set)
+        || WriteOnly6::decode(attribute).is_ok_and(|flag| flag.is_set)
 }
 
 fn nest(nesting: i32, inner: Type) -> Option<Type> {
@@ -103,5 +118,35 @@ fn holds_dynamic(of: &Type) -> bool {
         Type::List(item) | Type::Set(item) | Type::Map(item) => holds_dynamic(item),
         Type::Tuple(items) => items.iter().any(holds_dynamic),
         Type::Object(members) => members.values().any(holds_dynamic),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+    use serde_json::json;
+
+    use super::super::value::write_only_in;
+    use super::super::wire::NestedBlock;
+    use super::*;
+
+    /// Field 10 is the flag in protocol 5, and field 11 in protocol 6.
+    #[rstest]
+    fn a_value_in_a_write_only_attribute_is_found(#[values(10, 11)] field: u8) {
+        let attribute = |name: &str, rest: &[u8]| {
+            let (name, cty) = (name.to_owned(), Bytes::from(r#""string""#));
+            let start = Attribute { name, cty, sensitive: false }.encode_to_vec();
+            Bytes::from([&start, rest].concat())
+        };
+        let attributes = vec![attribute("name", &[]), attribute("password", &[field << 3, 1])];
+        let block = Some(Block { attributes, blocks: Vec::new() });
+        let users = NestedBlock { name: "user".to_owned(), block, nesting: 2, max_items: 0 };
+        let root = Block { attributes: Vec::new(), blocks: vec![users] };
+        let schema = read(&root.encode_to_vec().into()).unwrap();
+        let answer =
+            |password| json!({"user": [{"name": "a"}, {"name": "b", "password": password}]});
+
+        assert_eq!(write_only_in(&answer(json!(null)), &schema), None);
+        assert_eq!(write_only_in(&answer(json!("c")), &schema), Some("user.password"));
     }
 }

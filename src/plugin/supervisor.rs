@@ -1,10 +1,12 @@
 //! Keeps one provider's process running: started when first needed, and again after a panic.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, RwLock};
 use std::time::Duration;
 
 use prost::Message;
+use tonic::Code;
 
 use super::process::{Breakdown, CallError, Process};
 use super::wire::Rpc;
@@ -20,19 +22,40 @@ pub(super) struct Supervisor {
     turn: RwLock<()>,
     /// Why it is not tried again: waiting once more for each state would only waste time.
     given_up: OnceLock<ProviderFailure>,
+    is_schema_call_optional: AtomicBool,
 }
 
 impl Supervisor {
     pub(super) fn new(program: PathBuf, timeout: Duration) -> Self {
-        let (process, turn, given_up) = Default::default();
-        Self { program, timeout, process, turn, given_up }
+        let (process, turn, given_up, is_schema_call_optional) = Default::default();
+        Self { program, timeout, process, turn, given_up, is_schema_call_optional }
     }
 
+    /// For a provider that says it answers without having been asked for its schema.
+    pub(super) fn skip_schema_calls(&self) {
+        self.is_schema_call_optional.store(true, Ordering::Relaxed);
+    }
+
+    /// Calls a method that every provider has.
     pub(super) fn call<Request: Message + Clone + 'static, Reply: Message + Default + 'static>(
         &self,
         rpc: Rpc,
         request: Request,
     ) -> Result<Reply, ProviderFailure> {
+        let reply = self.call_if_implemented(rpc, request)?;
+        reply.ok_or_else(|| self.broken(&Breakdown::Status(Code::Unimplemented)))
+    }
+
+    /// `None` if the release is older than the method.
+    pub(super) fn call_if_implemented<Request, Reply>(
+        &self,
+        rpc: Rpc,
+        request: Request,
+    ) -> Result<Option<Reply>, ProviderFailure>
+    where
+        Request: Message + Clone + 'static,
+        Reply: Message + Default + 'static,
+    {
         let shared = self.turn.read();
         let reply = self.attempt(rpc, request.clone());
         drop(shared);
@@ -47,31 +70,55 @@ impl Supervisor {
     /// The failure that names this program.
     pub(super) fn broken(&self, breakdown: &Breakdown) -> ProviderFailure {
         let message = format!("{} {breakdown}", self.program.display());
-        ProviderFailure::Broken(Error::new(ErrorKind::Provider, message))
+        let kind = match breakdown {
+            Breakdown::InsistsOnTls => ErrorKind::UncallableProvider,
+            _ => ErrorKind::Provider,
+        };
+        ProviderFailure::Broken(Error::new(kind, message))
     }
 
     fn attempt<Request: Message + 'static, Reply: Message + Default + 'static>(
         &self,
         rpc: Rpc,
         request: Request,
-    ) -> Result<Reply, ProviderFailure> {
+    ) -> Result<Option<Reply>, ProviderFailure> {
         let process = self.process()?;
-        process.call(rpc, request, self.timeout).map_err(|error| match error {
-            CallError::TimedOut => {
+        let needs_schema_call = rpc != Rpc::Schema
+            && !self.is_schema_call_optional.load(Ordering::Relaxed)
+            && !process.has_given_schema.load(Ordering::Relaxed);
+        if needs_schema_call {
+            self.send::<(), ()>(&process, Rpc::Schema, ())?;
+        }
+        self.send(&process, rpc, request)
+    }
+
+    fn send<Request: Message + 'static, Reply: Message + Default + 'static>(
+        &self,
+        process: &Process,
+        rpc: Rpc,
+        request: Request,
+    ) -> Result<Option<Reply>, ProviderFailure> {
+        match process.call(rpc, request, self.timeout) {
+            Ok(reply) => {
+                process.has_given_schema.fetch_or(rpc == Rpc::Schema, Ordering::Relaxed);
+                Ok(Some(reply))
+            }
+            Err(CallError::NoSuchMethod) => Ok(None),
+            Err(CallError::TimedOut) => {
                 // In this order, so that the other calls in flight give the same reason.
                 let failure = self.give_up(&Breakdown::SlowToAnswer(self.timeout));
                 process.kill();
-                failure
+                Err(failure)
             }
-            CallError::TooLarge => {
-                ProviderFailure::refused("the instance is larger than this release accepts")
+            Err(CallError::TooLarge) => {
+                Err(ProviderFailure::refused("the instance is larger than this release accepts"))
             }
-            CallError::Panicked(account) => ProviderFailure::Panicked(account),
-            CallError::Broken(breakdown) => match self.given_up.get() {
+            Err(CallError::Panicked(account)) => Err(ProviderFailure::Panicked(account)),
+            Err(CallError::Broken(breakdown)) => Err(match self.given_up.get() {
                 Some(earlier) => earlier.clone(),
                 None => self.broken(&breakdown),
-            },
-        })
+            }),
+        }
     }
 
     fn process(&self) -> Result<Arc<Process>, ProviderFailure> {

@@ -1,13 +1,14 @@
 //! From a provider's msgpack to the JSON that a state holds.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use rmpv::Value as Packed;
 use serde_json::{Map, Value, json};
 
 use super::schema::from_cty;
-use crate::engine::catalogue::Type;
+use crate::engine::catalogue::{Schema, Type, join};
 
 /// `None` if the value is not of that type, or holds an unknown or infinite one.
 pub(super) fn decode(mut msgpack: &[u8], of: &Type) -> Option<Value> {
@@ -28,6 +29,47 @@ pub(super) fn without_removed(json: &Value, of: &Type) -> Value {
         }
         _ => json.clone(),
     }
+}
+
+/// The paths of the attributes that [`without_removed`] drops. `path` is that of `json`.
+pub(super) fn removed_in(json: &Value, of: &Type, path: &str) -> BTreeSet<String> {
+    match (json, of) {
+        (Value::Object(members), Type::Object(types)) => {
+            let inside = |(name, member): (&String, &Value)| match types.get(name) {
+                Some(of) => removed_in(member, of, &join(path, name)),
+                None => [join(path, name)].into(),
+            };
+            members.iter().flat_map(inside).collect()
+        }
+        (Value::Object(entries), Type::Map(of)) => {
+            entries.values().flat_map(|entry| removed_in(entry, of, path)).collect()
+        }
+        (Value::Array(items), Type::List(of) | Type::Set(of)) => {
+            items.iter().flat_map(|item| removed_in(item, of, path)).collect()
+        }
+        _ => BTreeSet::new(),
+    }
+}
+
+/// The path of a write-only attribute that has a value, which Terraform refuses to store.
+pub(super) fn write_only_in<'s>(json: &Value, schema: &'s Schema) -> Option<&'s str> {
+    fn has_value(json: &Value, of: &Type, names: &[&str]) -> bool {
+        match (json, of, names) {
+            (_, _, []) => !json.is_null(),
+            (Value::Object(_), Type::Object(members), [name, rest @ ..]) => {
+                members.get(*name).is_some_and(|of| has_value(&json[name], of, rest))
+            }
+            (Value::Object(entries), Type::Map(of), _) => {
+                entries.values().any(|entry| has_value(entry, of, names))
+            }
+            (Value::Array(items), Type::List(of) | Type::Set(of), _) => {
+                items.iter().any(|item| has_value(item, of, names))
+            }
+            _ => false,
+        }
+    }
+    let mut paths = schema.write_only.iter().map(String::as_str);
+    paths.find(|path| has_value(json, &schema.root, &path.split('.').collect::<Vec<_>>()))
 }
 
 fn convert(packed: Packed, of: &Type) -> Option<Value> {

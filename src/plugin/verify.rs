@@ -1,7 +1,8 @@
 //! Cross-tests upgraders against a running provider.
 //!
 //! A step is right when the provider cannot tell its result from its own:
-//! `provider(steps(x), at target) == provider(x, at stored)`.
+//! `provider(steps(x), at target) == provider(x, at stored)`. That alone would miss an attribute
+//! that the steps leave over, since the provider drops it on both sides, so those are looked for too.
 
 use std::fmt;
 use std::path::Path;
@@ -10,8 +11,11 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::binary::Binary;
+use super::package::Package;
 use super::pairs::{self, Sampling, differences};
+use super::value;
 use crate::engine::provider::{Input, Provider, ProviderFailure};
+use crate::engine::target::Release;
 use crate::engine::{Attributes, Registry, Request, Stored};
 
 /// A provider binary that answers questions. It is not configured, and ends when this is dropped.
@@ -28,6 +32,7 @@ use crate::engine::{Attributes, Registry, Request, Stored};
 /// ```
 pub struct RealProvider {
     name: String,
+    release: Release,
     binary: Arc<Binary>,
 }
 
@@ -77,12 +82,14 @@ impl RealProvider {
     /// If it is no provider of plugin protocol 5 or 6.
     pub fn start(name: &str, program: impl AsRef<Path>) -> Result<Self, ProviderError> {
         let program = std::path::absolute(program).map_err(ProviderError::of)?;
+        let release =
+            Package::at(&program).map_or(Release::Latest, |it| Release::Exact(it.release));
         let binary = Binary::open(program, Binary::TIMEOUT, None).map_err(ProviderError::of)?;
-        Ok(Self::of(name, Arc::new(binary)))
+        Ok(Self::of(name, release, Arc::new(binary)))
     }
 
-    pub(crate) fn of(name: &str, binary: Arc<Binary>) -> Self {
-        Self { name: name.to_owned(), binary }
+    pub(crate) fn of(name: &str, release: Release, binary: Arc<Binary>) -> Self {
+        Self { name: name.to_owned(), release, binary }
     }
 
     /// Compares every route that the registry has to this release's versions, on `cases` made-up
@@ -140,7 +147,7 @@ impl RealProvider {
             Err(ProviderFailure::Broken(error)) => Err(ProviderError::of(error)),
             Err(failure) => Ok(Err(failure)),
         };
-        if self.binary.must_not_run(resource_type, from, false).is_some() {
+        if self.binary.must_not_run(resource_type, from) {
             return Ok(Comparison::Unanswered);
         }
         let Ok(wanted) = ask(from, input)? else { return Ok(Comparison::Unanswered) };
@@ -150,6 +157,7 @@ impl RealProvider {
         if let Err(error) = registry.upgrade(request, &mut attributes) {
             return Ok(Comparison::Differs(error.to_string()));
         }
+        registry.drop_removed(&self.name, resource_type, &self.release, &mut attributes);
         let result = match attributes.to_json() {
             Ok(result) => result,
             Err(error) => return Ok(Comparison::Differs(error.to_string())),
@@ -160,6 +168,12 @@ impl RealProvider {
                 return Ok(Comparison::Differs(format!("given the result, it {failure}")));
             }
         };
+        let schema = self.binary.schema(resource_type).map_err(ProviderError::of)?;
+        let left_over = Vec::from_iter(value::removed_in(&result, &schema.root, ""));
+        if !left_over.is_empty() {
+            let paths = left_over.join(", ");
+            return Ok(Comparison::Differs(format!("the steps leave {paths}, which it lacks")));
+        }
         let mut paths = differences(&actual, &wanted, "");
         if !paths.is_empty()
             && let Ok(again) = ask(from, input)?

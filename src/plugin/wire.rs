@@ -1,7 +1,7 @@
 //! The messages of the plugin protocol, with only the fields that upstate uses.
 //!
 //! The numbers are those of `tfplugin5.proto` and `tfplugin6.proto`, which agree but for
-//! [`Attribute6`].
+//! an attribute's fields 10 and 11.
 
 use std::collections::BTreeMap;
 
@@ -10,24 +10,28 @@ use prost::bytes::Bytes;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Protocol {
-    Five,
-    Six,
+    Five = 5,
+    Six = 6,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Rpc {
     Schema,
     Upgrade,
+    IdentitySchemas,
+    UpgradeIdentity,
 }
 
 impl Rpc {
-    pub(super) fn path(self, protocol: Protocol) -> &'static str {
-        match (protocol, self) {
-            (Protocol::Five, Self::Schema) => "/tfplugin5.Provider/GetSchema",
-            (Protocol::Five, Self::Upgrade) => "/tfplugin5.Provider/UpgradeResourceState",
-            (Protocol::Six, Self::Schema) => "/tfplugin6.Provider/GetProviderSchema",
-            (Protocol::Six, Self::Upgrade) => "/tfplugin6.Provider/UpgradeResourceState",
-        }
+    pub(super) fn path(self, protocol: Protocol) -> String {
+        let method = match (self, protocol) {
+            (Self::Schema, Protocol::Five) => "GetSchema",
+            (Self::Schema, Protocol::Six) => "GetProviderSchema",
+            (Self::Upgrade, _) => "UpgradeResourceState",
+            (Self::IdentitySchemas, _) => "GetResourceIdentitySchemas",
+            (Self::UpgradeIdentity, _) => "UpgradeResourceIdentity",
+        };
+        format!("/tfplugin{}.Provider/{method}", protocol as u8)
     }
 }
 
@@ -37,6 +41,40 @@ pub(super) struct SchemaReply {
     pub(super) resources: BTreeMap<String, ResourceSchema>,
     #[prost(message, repeated, tag = "4")]
     pub(super) diagnostics: Vec<Diagnostic>,
+    #[prost(message, optional, tag = "6")]
+    pub(super) capabilities: Option<Capabilities>,
+}
+
+#[derive(Clone, Message)]
+pub(super) struct Capabilities {
+    /// Without it, each process must be asked for its schema before anything else.
+    #[prost(bool, tag = "2")]
+    pub(super) is_schema_call_optional: bool,
+}
+
+#[derive(Clone, Message)]
+pub(super) struct IdentitySchemasReply {
+    #[prost(btree_map = "string, message", tag = "1")]
+    pub(super) types: BTreeMap<String, IdentityBlock>,
+    #[prost(message, repeated, tag = "2")]
+    pub(super) diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(super) struct IdentityBlock {
+    #[prost(uint64, tag = "1")]
+    pub(super) version: u64,
+    #[prost(message, repeated, tag = "2")]
+    pub(super) keys: Vec<IdentityKey>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(super) struct IdentityKey {
+    #[prost(string, tag = "1")]
+    pub(super) name: String,
+    /// A cty type as JSON.
+    #[prost(bytes = "bytes", tag = "2")]
+    pub(super) cty: Bytes,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -75,6 +113,20 @@ pub(super) struct Attribute6 {
     pub(super) nested: Option<NestedType>,
 }
 
+/// The same bytes as an [`Attribute`] of protocol 5.
+#[derive(Clone, Message)]
+pub(super) struct WriteOnly5 {
+    #[prost(bool, tag = "10")]
+    pub(super) is_set: bool,
+}
+
+/// The same bytes as an [`Attribute`] of protocol 6.
+#[derive(Clone, Message)]
+pub(super) struct WriteOnly6 {
+    #[prost(bool, tag = "11")]
+    pub(super) is_set: bool,
+}
+
 #[derive(Clone, Message)]
 pub(super) struct NestedType {
     /// Each an [`Attribute`].
@@ -96,6 +148,7 @@ pub(super) struct NestedBlock {
     pub(super) max_items: i64,
 }
 
+/// For attributes and for an identity alike.
 #[derive(Clone, Message)]
 pub(super) struct UpgradeRequest {
     #[prost(string, tag = "1")]
@@ -120,6 +173,20 @@ pub(super) struct UpgradeReply {
     pub(super) state: Option<DynamicValue>,
     #[prost(message, repeated, tag = "2")]
     pub(super) diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Message)]
+pub(super) struct IdentityReply {
+    #[prost(message, optional, tag = "1")]
+    pub(super) identity: Option<IdentityData>,
+    #[prost(message, repeated, tag = "2")]
+    pub(super) diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Message)]
+pub(super) struct IdentityData {
+    #[prost(message, optional, tag = "1")]
+    pub(super) value: Option<DynamicValue>,
 }
 
 #[derive(Clone, Message)]

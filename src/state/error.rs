@@ -43,6 +43,19 @@ pub enum StateError {
          pass a state file, or the output of `state pull` or `stack export`"
     )]
     Foreign,
+    /// It is a saved plan, or what `show -json` prints.
+    #[error(
+        "this is a plan file or the output of `show -json`, not a state; \
+         pass a state file, or the output of `state pull`"
+    )]
+    PlanFile,
+    /// It stands for a state that another tool keeps or has encrypted.
+    #[error("{cause}")]
+    #[non_exhaustive]
+    Wrapped {
+        /// The tool, and how to get the state from it.
+        cause: &'static str,
+    },
     /// It is what `init` keeps in `.terraform/terraform.tfstate`.
     #[error(
         "this is the record of a backend that `init` keeps, not a state; \
@@ -91,7 +104,7 @@ impl From<crate::text::DecodeError> for StateError {
 impl From<StateError> for Error {
     fn from(error: StateError) -> Self {
         match error {
-            StateError::Foreign => Self::of(ErrorKind::NotAState, error),
+            StateError::Foreign | StateError::PlanFile => Self::of(ErrorKind::NotAState, error),
             _ => Self::of(ErrorKind::State, error),
         }
     }

@@ -5,6 +5,7 @@
 pub(crate) mod compression;
 mod error;
 pub(crate) mod json;
+pub(crate) mod lookalikes;
 pub(crate) mod pulumi;
 pub(crate) mod terraform;
 
@@ -21,7 +22,9 @@ pub(crate) enum Document<'a> {
 
 impl<'a> Document<'a> {
     pub(crate) fn recognise(text: &'a str, spans: &'a mut Vec<Span>) -> Result<Self, StateError> {
+        lookalikes::refuse_text(text)?;
         let root = Raw::index(text, spans)?.object().map_err(|_| StateError::Foreign)?;
+        lookalikes::refuse_json(&root)?;
         let has = |key| root.field(key).map(|found| found.is_some());
         if has("encrypted_data")? {
             return Err(StateError::Encrypted);

@@ -16,6 +16,8 @@ pub(crate) struct Found {
     pub(crate) size: u64,
     /// It was not just come upon in a search.
     pub(crate) is_named: bool,
+    /// Its backend may have other workspaces, which could not be listed.
+    pub(crate) may_have_siblings: bool,
 }
 
 impl Store {
@@ -61,7 +63,7 @@ impl Store {
     }
 
     fn named(self: &Arc<Self>, name: &str, presence: Presence, size: u64) -> Found {
-        Found { state: self.state(name), presence, size, is_named: true }
+        Found { state: self.state(name), presence, size, is_named: true, may_have_siblings: false }
     }
 
     /// Whether all that the store lists are states.
@@ -71,14 +73,10 @@ impl Store {
 
     fn workspaces(self: &Arc<Self>) -> Result<Vec<Found>> {
         let Workspaces { default, prefix, suffix } = self.backend.workspaces(&self.settings)?;
-        let mut others = match self.list(&prefix) {
+        let (mut others, may_have_siblings) = match self.list(&prefix) {
             // As OpenTofu does: many policies allow one key and no listing.
-            Err(error) if error.kind() == ErrorKind::ListingDenied => {
-                let location = self.state(&default).location();
-                tracing::warn!("{location:?}: listing is denied, so other workspaces are left out");
-                Vec::new()
-            }
-            listed => listed?,
+            Err(error) if error.kind() == ErrorKind::ListingDenied => (Vec::new(), true),
+            listed => (listed?, false),
         };
         let is_workspace = |name: &str| {
             let workspace = name.strip_prefix(&prefix).and_then(|it| it.strip_suffix(&suffix));
@@ -86,10 +84,12 @@ impl Store {
                 || workspace.is_some_and(|it| !it.is_empty() && !it.contains('/'))
         };
         others.retain(|entry| entry.size > 0 && entry.name != default && is_workspace(&entry.name));
-        let may_be_new = self.settings.is_block || !others.is_empty();
+        // With no listing, a default workspace that is absent would leave nothing to report on.
+        let may_be_new = !may_have_siblings && (self.settings.is_block || !others.is_empty());
         let presence = if may_be_new { Presence::Optional } else { Presence::Certain };
         let others = others.iter().map(|it| self.named(&it.name, Presence::Optional, it.size));
-        Ok([self.named(&default, presence, 0)].into_iter().chain(others).collect())
+        let default = Found { may_have_siblings, ..self.named(&default, presence, 0) };
+        Ok([default].into_iter().chain(others).collect())
     }
 
     fn states_among(self: &Arc<Self>, mut entries: Vec<Entry>) -> Vec<Found> {

@@ -38,14 +38,20 @@ impl Directory {
         self.lock_file.get()?.as_ref().err()
     }
 
-    /// Whether the two lock files have a provider in common, at different releases.
-    pub(crate) fn pins_otherwise_than(&self, other: &Self) -> bool {
-        self.pins().iter().any(|(source, release)| {
-            let differs = |(it, its): &(Source, Version)| {
-                it.identity() == source.identity() && its != release
-            };
-            other.pins().iter().any(differs)
-        })
+    /// Refuses two lock files that have a provider in common at different releases: a state that
+    /// is upgraded for one would lock the other out.
+    pub(crate) fn may_share_a_state_with(&self, other: &Self) -> Result<()> {
+        let differs = |(source, release): &(Source, Version)| {
+            let mut same = other.pins().iter().filter(|(it, _)| it.identity() == source.identity());
+            same.any(|(_, its)| its != release)
+        };
+        // One lock file may itself pin two releases, under two hosts.
+        if self.pins() == other.pins() || !self.pins().iter().any(differs) {
+            return Ok(());
+        }
+        let (one, other) = (self.path.display(), other.path.display());
+        let error = Error::config(format!("{one} and {other} share it and pin different releases"));
+        Err(error.hint("make them agree"))
     }
 
     /// `None` if it cannot be read, which [`Self::lock_file_error`] then tells.
@@ -59,12 +65,16 @@ impl Workdir for Directory {
         self.lock_file().map_or(&[], |lock_file| &lock_file.pins)
     }
 
-    fn hashes(&self, source: &Source, release: &Version) -> Option<&[String]> {
+    /// A release may be pinned under both registries' hosts, whose packages differ.
+    fn hashes(&self, source: &Source, release: &Version) -> Option<Vec<&str>> {
         let LockFile { pins, hashes } = self.lock_file()?;
-        let is_it = |(pin, version): &(Source, Version)| {
-            version == release && pin.identity() == source.identity()
-        };
-        pins.iter().position(is_it).map(|index| hashes[index].as_slice())
+        let mut allowed = None;
+        for ((pin, version), hashes) in pins.iter().zip(hashes) {
+            if version == release && pin.identity() == source.identity() {
+                allowed.get_or_insert_with(Vec::new).extend(hashes.iter().map(String::as_str));
+            }
+        }
+        allowed
     }
 
     fn installed(&self) -> Option<PathBuf> {

@@ -21,7 +21,7 @@ pub(super) type Declared = BTreeMap<String, Vec<Source>>;
 #[derive(Default)]
 pub(super) struct LockFile {
     pub(super) pins: Vec<(Source, Version)>,
-    /// The `h1:` hashes of each pin, in the same order.
+    /// The hashes of each pin, in the same order.
     pub(super) hashes: Vec<Vec<String>>,
 }
 
@@ -74,7 +74,7 @@ fn pins_in(root: &SyntaxNode) -> Result<LockFile> {
             _ => None,
         };
         let hashes = hashes.into_iter().flatten().filter_map(Expression::as_str);
-        lock_file.hashes.push(hashes.filter(|it| it.starts_with("h1:")).map(From::from).collect());
+        lock_file.hashes.push(hashes.map(From::from).collect());
     }
     Ok(lock_file)
 }
@@ -109,9 +109,13 @@ fn source_in(entry: &SyntaxNode) -> Option<&str> {
     let NodeKind::Expression(object) = &entry.kind else {
         return entry.member("source")?.literal();
     };
-    let (_, source) = object.as_object()?.iter().find(|(key, _)| match key {
-        ObjectKey::Ident(name) => name.as_str() == "source",
-        ObjectKey::Expression(name) => name.as_str() == Some("source"),
-    })?;
+    let (_, source) = object
+        .as_object()?
+        .iter()
+        .filter(|(key, _)| match key {
+            ObjectKey::Ident(name) => name.as_str() == "source",
+            ObjectKey::Expression(name) => name.as_str() == Some("source"),
+        })
+        .last()?;
     source.expr().as_str()
 }

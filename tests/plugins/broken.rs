@@ -65,3 +65,19 @@ fn a_provider_gets_no_credentials_and_ends_with_upstate() {
     let home = seen.lines().find_map(|line| line.strip_prefix("HOME=")).unwrap();
     assert!(!seen.contains("hunter2") && !std::path::Path::new(home).exists());
 }
+
+#[test]
+fn a_provider_that_insists_on_tls_counts_as_no_binary() {
+    let sandbox = Sandbox::new();
+    let greeting = "echo '1|6|unix|/nowhere|grpc|Y2VydGlmaWNhdGU'; exec sleep 600";
+    stand_in(&sandbox, BARE, greeting);
+    stand_in(&sandbox, "plugins/terraform-provider-acme_v1.0.0", greeting);
+    sandbox.write("a.tfstate", old_string());
+    sandbox
+        .write("b.tfstate", terraform_state("acme_thing", json!([{"attributes": {}}])).to_string());
+
+    let ran = sandbox.run(&format!("{APPLY} --provider acme@1.0.0")).exits(0);
+
+    ran.says("answers only over TLS").says("1 upgraded, 1 unchecked").never_says("--plugin-dir");
+    assert_no_stray_process(&sandbox);
+}

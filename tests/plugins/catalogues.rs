@@ -53,7 +53,7 @@ fn the_catalogues_have_the_recorded_pulumi_tokens() {
 
 #[rstest]
 #[case("azurerm_storage_blob", "4.74.0", 0, "behind needs-provider")]
-#[case("azurerm_sql_database", "4.74.0", 0, "current type-removed")]
+#[case("azurerm_sql_database", "4.74.0", 0, "blocked type-removed")]
 #[case("kubernetes_deployment", "3.1.0", 0, "behind needs-provider")]
 #[case("tls_private_key", "3.1.0", 1, "blocked newer-than-target")]
 #[case("cloudflare_record", "4.49.0", 2, "behind needs-provider")]

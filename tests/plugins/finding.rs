@@ -1,6 +1,7 @@
 //! Which binaries are run. A stand-in fails as a provider, so a plan that ran it is blocked.
 
 use rstest::rstest;
+use sha2::{Digest, Sha256};
 
 use super::*;
 
@@ -79,4 +80,47 @@ fn a_binary_that_the_lock_file_does_not_list_is_not_run() {
 #[test]
 fn conforming_without_a_binary_says_so() {
     pinned_state().run("plan . --conform").exits(0).says("needs the binary of random 3.9.0");
+}
+
+/// A packed mirror whose program notes its start, and the lock file's hash of that archive.
+fn packed(sandbox: &Sandbox) -> String {
+    stand_in(sandbox, "program", "");
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    let plain =
+        zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    archive.start_file("terraform-provider-random", plain).unwrap();
+    std::io::Write::write_all(&mut archive, &sandbox.read("program")).unwrap();
+    let bytes = archive.finish().unwrap().into_inner();
+    let platform = unpacked("", "", "").rsplit('/').nth(1).unwrap().to_owned();
+    sandbox.write(&format!("mirror/terraform-provider-random_3.9.0_{platform}.zip"), &bytes);
+    format!("zh:{}", hex::encode(Sha256::digest(bytes)))
+}
+
+fn pin(host: &str, hash: &str) -> String {
+    let body = format!("version = \"3.9.0\"\n  hashes = [{hash:?}]");
+    format!("provider \"{host}/hashicorp/random\" {{\n  {body}\n}}\n")
+}
+
+#[test]
+fn the_hash_of_an_archive_vouches_only_for_that_archive() {
+    let sandbox = pinned_state();
+    stand_in(&sandbox, &unpacked(".terraform/providers", "hashicorp", "3.9.0"), "");
+    let hash = packed(&sandbox);
+    sandbox.write(".terraform.lock.hcl", pin("registry.terraform.io", "zh:00"));
+    sandbox.run("plan a.tfstate --plugin-dir mirror").exits(1).says("the lock file does not list");
+    sandbox.write(".terraform.lock.hcl", pin("registry.terraform.io", &hash));
+    sandbox.run("plan a.tfstate").exits(1).says("the lock file does not list");
+    assert_eq!(starts(&sandbox), []);
+
+    sandbox.run("plan a.tfstate --plugin-dir mirror").exits(1).says("is no Terraform provider");
+}
+
+#[test]
+fn the_hashes_under_both_registries_count() {
+    let sandbox = pinned_state();
+    let hash = packed(&sandbox);
+    let pins = pin("registry.terraform.io", "h1:other") + &pin("registry.opentofu.org", &hash);
+    sandbox.write(".terraform.lock.hcl", pins);
+
+    sandbox.run("plan a.tfstate --plugin-dir mirror").exits(1).says("is no Terraform provider");
 }

@@ -16,9 +16,9 @@ fn rows(ran: &Ran) -> Vec<BTreeMap<String, String>> {
 #[test]
 fn the_columns_are_the_documented_ones() {
     let columns = "location,status,format,format_version,written_by,providers,change_count,\
-                   note_count,change_kinds,note_kinds,cause,changes,notes";
+                   note_count,change_kinds,note_kinds,cause,changes,notes,instances,checked";
     let row = "s.tfstate,pending,terraform,4,1.5.7,hashicorp/random@3.9.0,1,0,1 schema,,,\
-               random_string.a schema 1 -> 2,";
+               random_string.a schema 1 -> 2,,1,1";
 
     let ran = with_old_string().run("plan . --provider random@3.9.0 --format csv");
 
@@ -65,8 +65,9 @@ fn every_state_has_a_line_that_agrees_with_json() {
 #[case::after_a_comma("a\",=1", "a\",=1")]
 fn no_cell_is_a_formula(#[case] text: &str, #[case] cell: &str) {
     let sandbox = Sandbox::new();
-    let state = old_string().replace("\"1.5.7\"", &json!(text).to_string());
-    sandbox.write(&format!("{text}.tfstate"), state);
+    let mut state = old_trail();
+    state["deployment"]["manifest"]["version"] = text.into();
+    sandbox.write(&format!("{text}.tfstate"), state.to_string());
 
     let row = rows(&sandbox.run("audit . --format csv")).remove(0);
 

@@ -38,6 +38,8 @@ fn the_summary_comes_first_and_then_what_needs_attention() {
 
 Notes: 1 error.
 
+Checked 1 of 1 instance.
+
 To upgrade: `upstate apply . --provider random@3.9.0`
 
 <details open><summary><b>1 failed state</b></summary>
@@ -50,9 +52,9 @@ To upgrade: `upstate apply . --provider random@3.9.0`
 
 <details><summary><b>1 pending state</b></summary>
 
-| State | Written by | Changes | Notes |
-| --- | --- | --- | --- |
-| `s.tfstate` | `Terraform 1.5.7` | 1 schema |  |
+| State | Written by | Changes | Notes | Checked |
+| --- | --- | --- | --- | --- |
+| `s.tfstate` | `Terraform 1.5.7` | 1 schema |  | 1 of 1 |
 
 <details><summary>Details</summary>
 
@@ -104,7 +106,7 @@ fn one_huge_state_leaves_room_for_the_next() {
     let sandbox = with_old_string();
     let instance = |n| json!({"index_key": n, "schema_version": 1, "attributes": {}});
     let mut state = terraform_state("random_string", (0..5000).map(instance).collect());
-    state["terraform_version"] = json!("`".repeat(LIMIT));
+    state["terraform_version"] = json!(format!("1.5.7-{}", "a".repeat(LIMIT)));
     sandbox.write("huge.tfstate", state.to_string());
 
     let comment = comment(&sandbox);

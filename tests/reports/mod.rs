@@ -70,7 +70,10 @@ fn a_url_is_named_as_in_json(#[values("text", "markdown", "csv", "html")] format
 fn names_cannot_command_the_terminal(#[values("markdown", "csv", "html")] format: &str) {
     let sandbox = Sandbox::new();
     let state = old_string().replace("\"a\"", r#""\u001b[2J\u009b\u202e""#);
-    sandbox.write("\u{1b}[2J.tfstate", state.replace("1.5.7", r"1.5.7\u202e"));
+    sandbox.write("\u{1b}[2J.tfstate", state);
+    let mut stack = old_trail();
+    stack["deployment"]["manifest"]["version"] = "3.0.0\u{202e}".into();
+    sandbox.write("stack.json", stack.to_string());
 
     let line = format!("audit . {LATEST} --format {format}");
     let ran = sandbox.run_with(&line, &[("CLICOLOR_FORCE", "1")]).exits(0);
@@ -103,7 +106,8 @@ fn the_format_changes_no_exit_code(#[values("markdown", "csv", "html")] format: 
     let sandbox = Sandbox::new();
     let line = format!("plan . {LATEST} --detailed-exitcode --format {format}");
 
-    sandbox.run(&line).exits(0);
+    sandbox.run(&line).exits(1);
+    sandbox.run(&format!("{line} --allow-empty")).exits(0);
     sandbox.write("s.tfstate", old_string());
     sandbox.run(&line).exits(2);
     sandbox.write("t.tfstate", "{");

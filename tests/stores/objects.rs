@@ -52,7 +52,7 @@ fn a_search_finds_states_by_any_name_and_nothing_else(kind: Kind) {
         );
         fleet(&target).run(PLAN).exits(0).says("1 state: 1 current");
     }
-    searching(&store, "none/").run(PLAN).exits(0).says("found no state under");
+    searching(&store, "none/").run(PLAN).exits(0).says("found no state in");
     searching(&store, "none").run(PLAN).exits(1).says("there is no state there");
 }
 
@@ -244,4 +244,17 @@ fn one_state_can_be_read_without_the_right_to_list() {
 
     searching(&store, "app").run(PLAN).exits(0).says("1 pending");
     searching(&store, "").run(PLAN).exits(1).says("cannot list it");
+}
+
+#[test]
+#[ignore = "needs the emulators"]
+fn workspaces_that_cannot_be_listed_do_not_pass_a_strict_run() {
+    let (store, _, _) = pending(Kind::S3);
+    let sandbox = store.sandbox();
+    sandbox.run(&format!("{PLAN} --strict")).exits(0);
+
+    store.proxy.on(|it| if it.what.contains("list-type") { Act::Answer(403) } else { Act::Pass });
+
+    sandbox.run(PLAN).exits(0).says("1 pending").says("unchecked: listing is denied");
+    sandbox.run(&format!("{PLAN} --strict")).exits(1);
 }

@@ -156,3 +156,31 @@ fn a_file_that_cannot_be_parsed_is_refused_with_the_cause(
 
     sandbox.run(CHECK).exits(1).says(name).says(message);
 }
+
+/// Each is `"last"` in OpenTofu: see `real_tools`.
+pub(super) const REPEATED_KEYS: [&str; 7] = [
+    r#"{ a = "first", a = "last" }.a"#,
+    r#"{ "a" : "first", "a" : "second", "a" : "last" }.a"#,
+    r#"{ a = "first", "a" = "second", a = "last" }.a"#,
+    r#"{ a = { b = "x", b = "first" }, a = { b = "y", b = "last" } }.a.b"#,
+    r#"{ (true ? "é" : "b") = "first", (true ? "é" : "b") = "last" }["é"]"#,
+    r#""${{ 1 = "first", 1 = "last" }[1]}""#,
+    "trimspace(<<-END\n  ${{ a = \"first\", a = \"last\" }.a}\n  END\n)",
+];
+
+#[test]
+fn the_last_of_a_repeated_key_holds() {
+    for expression in REPEATED_KEYS {
+        assert_eq!(shown(showing(expression, "").run(CHECK)), "last", "{expression}");
+    }
+}
+
+#[test]
+fn repeated_keys_move_no_line_and_have_a_limit() {
+    let repeating =
+        |times: usize| format!("locals {{\n a = {{ {} }}\n", "k = 1, ".repeat(times + 1));
+
+    showing("local.b", &(repeating(64) + " b = local.c\n c = 1\n}")).run(CHECK).exits(0);
+    showing("local.b", &(repeating(9) + " b = local.c\n\n\n}")).run(CHECK).says("line 8: local.c");
+    showing("1", &(repeating(65) + "}")).run(CHECK).exits(1).says("more than 64 times");
+}

@@ -196,3 +196,30 @@ fn either_tool_s_hash_of_nested_values_is_reproduced(#[values("tofu", "terraform
     sandbox.run("backend check -detailed-exitcode -backend-config=key=a").exits(0);
     sandbox.run("backend check -detailed-exitcode -backend-config=").exits(2).says("key");
 }
+
+#[test]
+#[ignore = "needs real tools"]
+fn opentofu_takes_the_last_of_a_repeated_key() {
+    for expression in super::input::REPEATED_KEYS {
+        let sandbox = Sandbox::new();
+        sandbox.write("main.tf", backend("local", &format!("path = {expression}")));
+
+        run(&sandbox, "tofu init").exits(0);
+
+        assert_eq!(sandbox.json(RECORD)["backend"]["config"]["path"], "last", "{expression}");
+    }
+}
+
+#[test]
+#[ignore = "needs real tools"]
+fn terraform_wants_to_reconfigure_where_the_hint_says_so() {
+    let sandbox = Sandbox::with("testdata/cases/backend-record-older-tool");
+    let report = sandbox.run(CHECK).exits(0).json();
+    assert!(items(&report["dropped_attributes"]).contains(&"role_arn".into()));
+
+    run(&sandbox, "terraform init").exits(1).says("-reconfigure");
+
+    for recorded in ["record-written-by-terraform-s3", "set-reordered-s3"] {
+        assert_eq!(case(recorded).run(CHECK).json()["dropped_attributes"], json!([]));
+    }
+}

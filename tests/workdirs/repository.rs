@@ -101,7 +101,7 @@ fn a_store_out_of_reach_gets_its_command(
     let sandbox = Sandbox::new();
     sandbox.write(file, text);
 
-    sandbox.run(APPLY).exits(0).says("my app' && ").says(command);
+    sandbox.run(APPLY).exits(1).says("1 failed").says("my app' && ").says(command);
 }
 
 #[rstest]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::cli::terminal::harmless;
+use crate::cli::terminal::{count, harmless};
 use crate::text::shell_word;
 
 /// Options whose values may be secrets, as a URL may hold one.
@@ -22,6 +22,18 @@ pub(in crate::cli) enum Advice {
     Undo {
         run: String,
     },
+    /// So many states are, or would be, upgraded past their directory's lock file.
+    MoveLockFiles {
+        states: usize,
+    },
+    /// So many states fail `--strict`.
+    Strict {
+        states: usize,
+    },
+    /// Targets that hold no state.
+    Empty {
+        targets: Vec<String>,
+    },
 }
 
 impl Advice {
@@ -37,12 +49,24 @@ impl Advice {
                 "An upgrade is not a refresh: make the next plan with refresh on.".to_owned()
             }
             Self::Undo { .. } => "To undo: ".to_owned(),
+            Self::MoveLockFiles { states } => format!(
+                "The upgrade takes {} past the release in the lock file, which may then refuse \
+                 to plan. Move the lock files first, with init -upgrade in Terraform or OpenTofu.",
+                count(*states, "state")
+            ),
+            Self::Strict { states } => format!(
+                "{} did not pass --strict, which writes no such state: see the notes.",
+                count(*states, "state")
+            ),
+            Self::Empty { targets } => {
+                format!("Targets that hold no state: {}", harmless(&targets.join(", ")))
+            }
         }
     }
 
     /// Whether the words hold text of the user's.
     pub(super) fn quotes_user(&self) -> bool {
-        matches!(self, Self::FindCopies { .. })
+        matches!(self, Self::FindCopies { .. } | Self::Empty { .. })
     }
 
     pub(super) fn command(&self) -> Option<String> {
@@ -51,7 +75,7 @@ impl Advice {
             Self::Plan => again(typed, "audit", "plan"),
             Self::Apply => again(typed, "plan", "apply"),
             Self::Undo { run } => format!("rollback {run}"),
-            Self::FindCopies { .. } | Self::Refresh => return None,
+            _ => return None,
         };
         Some(format!("upstate {arguments}"))
     }

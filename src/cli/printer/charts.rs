@@ -48,7 +48,7 @@ impl Tallies {
             *self.writers.entry((text::tool(format), series)).or_default() += 1;
         }
         let changes = state.changes.iter().map(|it| (word(it.kind), it.address.as_deref()));
-        let notes = state.notes.iter().filter(|note| note.kind.status() == Status::Behind);
+        let notes = state.notes.iter().filter(|note| note.status == Status::Behind);
         let mut due: Vec<_> = notes.map(|it| (word(it.kind), it.address.as_deref())).collect();
         if state.status == Status::Upgraded {
             count_once(&mut self.upgraded, changes.map(|(kind, _)| kind));

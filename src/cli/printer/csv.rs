@@ -11,7 +11,7 @@ const MAX_CELL: usize = 16_000;
 type Column = (&'static str, fn(&StateReport) -> String);
 
 /// Scripts rely on the names and the order, so a new column goes last.
-const COLUMNS: [Column; 13] = [
+const COLUMNS: [Column; 15] = [
     ("location", |state| state.location.clone()),
     ("status", |state| word(state.status)),
     ("format", |state| word(state.format)),
@@ -25,6 +25,8 @@ const COLUMNS: [Column; 13] = [
     ("cause", |state| digest::cause(state).unwrap_or_default()),
     ("changes", |state| list(state.changes.iter().flat_map(text::change))),
     ("notes", |state| list(state.notes.iter().map(text::note))),
+    ("instances", |state| state.coverage.instances.to_string()),
+    ("checked", |state| state.coverage.checked.to_string()),
 ];
 
 pub(super) fn head() -> String {

@@ -14,10 +14,10 @@ use super::charts::{Chart, Tallies};
 use super::digest;
 use super::spool::Spool;
 use crate::cli::json::Summary;
+use crate::cli::label::Label;
 use crate::cli::terminal::{Output, count, harmless, word};
 use crate::cli::text::{self, Detail, Line};
 use crate::fleet::StateReport;
-use crate::plan::Status;
 
 const STYLE: &str = include_str!("page/style.css");
 const SCRIPT: &str = include_str!("page/table.js");
@@ -26,7 +26,7 @@ const PLACE_OF_ROWS: &str = "<!-- rows -->";
 
 #[derive(Default)]
 pub(super) struct Page {
-    rows: BTreeMap<Status, Spool>,
+    rows: BTreeMap<Label, Spool>,
     tallies: Tallies,
 }
 
@@ -43,6 +43,7 @@ struct Frame<'a> {
 #[template(path = "row.html", config = "src/cli/printer/page/askama.toml")]
 struct Row<'a> {
     state: &'a StateReport,
+    label: Label,
     /// Those that are not empty, with their titles.
     lists: Vec<(&'static str, Vec<Line>)>,
 }
@@ -56,7 +57,8 @@ impl Page {
             ("Stored", providers.flat_map(text::inventory).collect()),
         ];
         lists.retain(|(_, lines)| !lines.is_empty());
-        self.rows.entry(state.status).or_default().push(&render(&Row { state, lists }));
+        let label = Label::of(state);
+        self.rows.entry(label).or_default().push(&render(&Row { state, label, lists }));
         self.tallies.add(state);
     }
 

@@ -8,10 +8,11 @@ use std::collections::BTreeMap;
 use super::advice::Advice;
 use super::digest;
 use crate::cli::json::Summary;
+use crate::cli::label::Label;
 use crate::cli::terminal::{clip, count, harmless, word};
 use crate::cli::text::{self, Detail};
 use crate::fleet::StateReport;
-use crate::plan::Status;
+use crate::plan::{Coverage, Status};
 
 /// Bytes for the summary, rows and details. With the frames, a comment stays below 65,000.
 const ROOM: usize = 63_000;
@@ -26,7 +27,7 @@ const MAX_UNFOLDED: usize = 25;
 
 #[derive(Default)]
 pub(super) struct Comment {
-    groups: BTreeMap<Status, Group>,
+    groups: BTreeMap<Label, Group>,
 }
 
 /// The states of one status that have something to show. Only the first are kept.
@@ -49,11 +50,14 @@ struct Details {
 
 impl Comment {
     pub(super) fn add(&mut self, state: &StateReport, detail: Detail) {
-        if state.status == Status::Current && state.notes.is_empty() && detail != Detail::Inventory
+        let label = Label::of(state);
+        if label == Label::Of(Status::Current)
+            && state.notes.is_empty()
+            && detail != Detail::Inventory
         {
             return;
         }
-        let group = self.groups.entry(state.status).or_default();
+        let group = self.groups.entry(label).or_default();
         group.states += 1;
         if group.row_bytes < ROOM {
             group.row_bytes += group.rows.push_mut(row(state)).len();
@@ -67,7 +71,7 @@ impl Comment {
         group.states_with_details += 1;
         if group.detail_bytes < MAX_KEPT {
             let total = lines.len();
-            let limit = if digest::needs_attention(state.status) { 4 * MAX_TEXT } else { MAX_TEXT };
+            let limit = if label.needs_attention() { 4 * MAX_TEXT } else { MAX_TEXT };
             let lines = fit(lines.iter().map(|line| clip(line, limit) + "\n"), &mut { ROOM });
             let name = code(&state.location);
             group.detail_bytes += name.len() + lines.iter().map(String::len).sum::<usize>();
@@ -82,7 +86,7 @@ impl Comment {
         let (mut unlisted, mut undetailed) = (BTreeMap::new(), 0);
         // Current states get only the room that the others' details leave.
         let (current, others): (Vec<_>, Vec<_>) =
-            self.groups.into_iter().partition(|(status, _)| *status == Status::Current);
+            self.groups.into_iter().partition(|(status, _)| *status == Label::Of(Status::Current));
         for mut groups in [others, current] {
             for (_, group) in &mut groups {
                 group.rows = fit(group.rows.drain(..), &mut room);
@@ -126,15 +130,18 @@ fn head(summary: &Summary, advice: &[Advice]) -> String {
     let mut out = format!("### upstate: {}\n\n", count(summary.states.values().sum(), "state"));
     if !summary.states.is_empty() {
         out += "| Status | States | Meaning |\n| --- | ---: | --- |\n";
-        for (&status, number) in &summary.states {
-            let bold = if digest::needs_attention(status) { "**" } else { "" };
-            let (name, meaning) = (word(status), digest::meaning(status));
+        for (&status, number) in &summary.labels {
+            let bold = if status.needs_attention() { "**" } else { "" };
+            let (name, meaning) = (word(status), status.meaning());
             out += &format!("| {bold}{name}{bold} | {number} | {meaning} |\n");
         }
         out += "\n";
     }
     if !summary.notes.is_empty() {
         out += &format!("Notes: {}.\n\n", text::counts(&summary.notes));
+    }
+    if summary.coverage.instances > 0 {
+        out += &format!("Checked {}.\n\n", text::share(summary.coverage));
     }
     for line in advice {
         let words = if line.quotes_user() { code(&line.words()) } else { line.words() };
@@ -143,7 +150,7 @@ fn head(summary: &Summary, advice: &[Advice]) -> String {
     out
 }
 
-fn left_out(unlisted: &BTreeMap<Status, usize>, undetailed: usize) -> String {
+fn left_out(unlisted: &BTreeMap<Label, usize>, undetailed: usize) -> String {
     let mut parts = Vec::new();
     if !unlisted.is_empty() {
         let states = count(unlisted.values().sum(), "state");
@@ -159,16 +166,16 @@ fn left_out(unlisted: &BTreeMap<Status, usize>, undetailed: usize) -> String {
     format!("> Left out to fit in a comment: {parts}. `--format html` shows everything.\n\n")
 }
 
-fn section(status: Status, group: &Group, blocks: &[String]) -> String {
+fn section(status: Label, group: &Group, blocks: &[String]) -> String {
     if group.rows.is_empty() {
         return String::new();
     }
-    let is_urgent = digest::needs_attention(status);
+    let is_urgent = status.needs_attention();
     let open = if is_urgent && group.rows.len() <= MAX_UNFOLDED { " open" } else { "" };
     let columns = if is_urgent {
         "| State | Cause |\n| --- | --- |"
     } else {
-        "| State | Written by | Changes | Notes |\n| --- | --- | --- | --- |"
+        "| State | Written by | Changes | Notes | Checked |\n| --- | --- | --- | --- | --- |"
     };
     let title = count(group.states, &format!("{} state", word(status)));
     let rows = group.rows.concat();
@@ -183,11 +190,13 @@ fn section(status: Status, group: &Group, blocks: &[String]) -> String {
 fn row(state: &StateReport) -> String {
     // A table is split at pipes before its code spans are read.
     let cell = |text: &str| code(text).replace('|', r"\|");
-    let rest = if digest::needs_attention(state.status) {
+    let rest = if Label::of(state).needs_attention() {
         cell(&digest::cause(state).unwrap_or_default())
     } else {
         let writer = cell(&text::writer(state).unwrap_or_default());
-        format!("{writer} | {} | {}", digest::changes(state), digest::notes(state))
+        let (changes, notes) = (digest::changes(state), digest::notes(state));
+        let Coverage { instances, checked } = state.coverage;
+        format!("{writer} | {changes} | {notes} | {checked} of {instances}")
     };
     format!("| {} | {rest} |\n", cell(&state.location))
 }

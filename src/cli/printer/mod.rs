@@ -15,12 +15,14 @@ use self::markdown::Comment;
 use self::progress::Progress;
 use super::exit::Exit;
 use super::format::OutputFormat;
+use super::gate::Gate;
 use super::json::{self, Summary};
-use super::terminal::Output;
+use super::label::Label;
+use super::terminal::{Output, complain};
 use super::text::{self, Detail};
 use crate::error::Result;
 use crate::fleet::{Fleet, Job, StateReport};
-use crate::plan::Status;
+use crate::plan::{NoteKind, Status};
 
 /// A format, with what it must remember until the summary is known.
 enum Layout {
@@ -31,17 +33,30 @@ enum Layout {
     Html(Page),
 }
 
+/// What the exit code and the advice depend on, besides the summary. Each is a number of states.
+#[derive(Default)]
+struct Counts {
+    failing_strict: usize,
+    /// Pending, and not held back by `--strict`.
+    writable: usize,
+    /// Pending or upgraded, for a release above the lock file's.
+    past_lock_file: usize,
+}
+
 pub(super) struct Printer {
     output: Output,
     layout: Layout,
     detail: Detail,
+    gate: Gate,
     summary: Summary,
+    counts: Counts,
+    empty_targets: Vec<String>,
     /// JSON and CSV have no place for it.
     advice: Vec<Advice>,
 }
 
 impl Printer {
-    pub(super) fn new(output: Output, format: OutputFormat, detail: Detail) -> Self {
+    pub(super) fn new(output: Output, format: OutputFormat, detail: Detail, gate: Gate) -> Self {
         let layout = match format {
             OutputFormat::Text => Layout::Text,
             OutputFormat::Json => Layout::Json,
@@ -52,7 +67,8 @@ impl Printer {
         // Only text is read together with the plan that was shown before it.
         let stands_alone = format != OutputFormat::Text && detail == Detail::Outcome;
         let detail = if stands_alone { Detail::Findings } else { detail };
-        Self { output, layout, detail, summary: Summary::default(), advice: Vec::new() }
+        let (summary, counts, empty_targets, advice) = Default::default();
+        Self { output, layout, detail, gate, summary, counts, empty_targets, advice }
     }
 
     pub(super) fn run(
@@ -61,7 +77,7 @@ impl Printer {
         work: impl Fn(&Job) -> Result<StateReport> + Sync,
     ) {
         let is_text = matches!(self.layout, Layout::Text);
-        let mut progress = Progress::start(fleet.jobs.len(), &self.output, is_text);
+        let mut progress = Progress::start(fleet.jobs().len(), &self.output, is_text);
         let head = match self.layout {
             Layout::Json => json::frame(&self.summary, None).0,
             Layout::Csv => csv::head(),
@@ -75,11 +91,12 @@ impl Printer {
             bar.inc(1);
             report
         };
-        fleet.each(work, |report| {
+        let empty_targets = fleet.each(work, |report| {
             let text = report.map(|report| self.add(&report)).unwrap_or_default();
             progress.write(&mut self.output, &text);
         });
         progress.finish(&mut self.output);
+        self.empty_targets = empty_targets.into_iter().map(str::to_owned).collect();
     }
 
     /// Counts a state, and gives what can be printed of it now.
@@ -92,11 +109,38 @@ impl Printer {
             Layout::Markdown(comment) => comment.add(report, self.detail),
             Layout::Html(page) => page.add(report, self.detail),
         }
-        *self.summary.states.entry(report.status).or_default() += 1;
-        for note in &report.notes {
-            *self.summary.notes.entry(note.kind).or_default() += 1;
-        }
+        self.tally(report);
         text
+    }
+
+    fn tally(&mut self, report: &StateReport) {
+        let Self { summary, counts, .. } = self;
+        let StateReport { status, coverage, notes, .. } = report;
+        *summary.states.entry(*status).or_default() += 1;
+        *summary.labels.entry(Label::of(report)).or_default() += 1;
+        summary.coverage += *coverage;
+        for note in notes {
+            *summary.notes.entry(note.kind).or_default() += 1;
+        }
+        if self.gate.strict && coverage.is_in_doubt(notes) {
+            counts.failing_strict += 1;
+        } else if *status == Status::Pending {
+            counts.writable += 1;
+        }
+        let has_changes = matches!(status, Status::Pending | Status::Upgraded);
+        if has_changes && notes.iter().any(|note| note.kind == NoteKind::PastLockFile) {
+            counts.past_lock_file += 1;
+        }
+    }
+
+    /// How many states so far `apply` would write.
+    pub(super) fn writable(&self) -> usize {
+        self.counts.writable
+    }
+
+    /// Whether `apply` would write a state that its own directory may then be unable to open.
+    pub(super) fn would_lock_out(&self) -> bool {
+        self.counts.past_lock_file > 0 && !self.gate.strict
     }
 
     /// How many states so far have this status.
@@ -109,21 +153,21 @@ impl Printer {
     }
 
     /// `run` is the id of the journal, if any state was replaced.
-    pub(super) fn finish(mut self, run: Option<&str>, detailed_exitcode: bool) -> Result<Exit> {
+    pub(super) fn finish(mut self, run: Option<&str>) -> Result<Exit> {
+        let exit = self.exit();
+        self.report_empty_targets();
+        if let states @ 1.. = self.counts.failing_strict {
+            self.advice.insert(0, Advice::Strict { states });
+        }
+        if let states @ 1.. = self.counts.past_lock_file {
+            self.advise(Advice::MoveLockFiles { states });
+        }
         if self.count(Status::Upgraded) > 0 {
             self.advise(Advice::Refresh);
         }
         if let Some(run) = run {
             self.advise(Advice::Undo { run: run.to_owned() });
         }
-        let exit = if self.count(Status::Failed) + self.count(Status::Blocked) > 0 {
-            Exit::Failure
-        } else if detailed_exitcode && self.count(Status::Pending) + self.count(Status::Behind) > 0
-        {
-            Exit::Due
-        } else {
-            Exit::Success
-        };
         let Self { mut output, layout, summary, advice, .. } = self;
         match layout {
             Layout::Text => output.write(&(text::summary(&summary) + &advice::lines(&advice))),
@@ -137,5 +181,36 @@ impl Printer {
             Layout::Html(page) => page.finish(&summary, &advice, &mut output),
         }
         output.finish().map(|()| exit)
+    }
+
+    fn exit(&self) -> Exit {
+        let failures = self.count(Status::Failed) + self.count(Status::Blocked);
+        let lacks_states = self.gate.refuses_empty_targets() && !self.empty_targets.is_empty();
+        let due = self.count(Status::Pending) + self.count(Status::Behind);
+        if failures > 0 || self.counts.failing_strict > 0 || lacks_states {
+            Exit::Failure
+        } else if self.gate.detailed_exitcode && due > 0 {
+            Exit::Due
+        } else {
+            Exit::Success
+        }
+    }
+
+    fn report_empty_targets(&mut self) {
+        let is_failure = self.gate.refuses_empty_targets();
+        self.output.flush();
+        for message in self.empty_targets.iter().map(|name| text::no_state_in(name)) {
+            if is_failure {
+                complain("error", &format!("{message}; check it, or pass --allow-empty"));
+            } else {
+                complain("warning", &message);
+            }
+        }
+        // These are read away from standard error.
+        let stands_alone = matches!(self.layout, Layout::Markdown(_) | Layout::Html(_));
+        if stands_alone && !self.empty_targets.is_empty() {
+            let targets = std::mem::take(&mut self.empty_targets);
+            self.advice.insert(0, Advice::Empty { targets });
+        }
     }
 }

@@ -10,6 +10,7 @@ use crate::cli::json;
 use crate::cli::shared::Shared;
 use crate::cli::terminal::{Output, count, harmless};
 use crate::engine::Registry;
+use crate::engine::target::Release;
 use crate::error::{Error, ErrorKind, Result};
 use crate::plugin::Sampling;
 use crate::plugin::verify::{Proof, RealProvider};
@@ -70,7 +71,8 @@ fn compare(sample: &SampleArgs) -> Result<VerifyReport> {
         }
         for (release, package) in releases {
             // A host for each, so that only one provider runs at a time.
-            let provider = RealProvider::of(&name, sample.plugins.host()?.open(&package)?);
+            let binary = sample.plugins.host()?.open(&package)?;
+            let provider = RealProvider::of(&name, Release::Exact(release.clone()), binary);
             let proofs = provider.verify(registry, seed, cases);
             for proof in proofs.map_err(|error| Error::of(ErrorKind::Provider, error))? {
                 let Proof { resource_type, from, to, agreed, mismatches } = proof;

@@ -30,7 +30,7 @@ impl Evaluator<'_> {
         }
         // Parsing takes far longer than copying a value does.
         self.spend(4096 + 16 * text.len())?;
-        let template = hcl::parse(text, hcl_edit::parser::parse_template);
+        let template = hcl::parse(text, hcl_edit::parser::parse_template).map(|it| it.tree);
         self.template(&template.map_err(|_| EvalError::wrong("a string is not a valid template"))?)
     }
 

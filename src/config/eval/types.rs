@@ -32,7 +32,9 @@ impl Type {
         let read = if let NodeKind::Expression(expression) = &node.kind {
             Self::read(expression, constants)
         } else {
-            match hcl::parse(node.literal().unwrap_or_default(), hcl_edit::parser::parse_expr) {
+            match hcl::parse(node.literal().unwrap_or_default(), hcl_edit::parser::parse_expr)
+                .map(|it| it.tree)
+            {
                 Ok(expression) => Self::read(&expression, constants),
                 Err(_) => Err(no_type()),
             }

@@ -207,8 +207,14 @@ fn each(
     target: Target,
     work: impl Fn(&Fleet<'_>, &Job) -> Result<StateReport> + Sync,
 ) -> Vec<StateReport> {
-    let jobs = discover(&[target], &[]);
-    let fleet = Fleet { options: options(), inputs: Ok(Inputs::default()), jobs, threads: 2 };
+    let found = discover(&[target], &[]);
+    let fleet = Fleet {
+        options: options(),
+        inputs: Ok(Inputs::default()),
+        found,
+        threads: 2,
+        is_strict: false,
+    };
     let mut reports = Vec::new();
     fleet.each(|job| work(&fleet, job), |report| reports.extend(report));
     reports

@@ -4,6 +4,7 @@ use crate::engine::catalogue::{Schema, TypeEntry};
 use crate::engine::{Attributes, Chain, Node, StepError, Stored, UpgradeError};
 use crate::plan::finding::{Finding, MissingStep};
 use crate::plan::instance::{Facts, Parse, RawAttributes, Stop, StoredInstance};
+use crate::plan::report::Format;
 use crate::plan::target::TargetRelease;
 use crate::state::StateError;
 use crate::state::json::{Object, Splice};
@@ -40,6 +41,8 @@ impl BridgedResource<'_, '_> {
 
 impl<'a, 'r> StoredInstance<'a> for BridgedResource<'a, 'r> {
     type Kept = OldOutputs<'r>;
+
+    const FORMAT: Format = Format::Pulumi;
 
     fn facts(&self) -> Facts<'_> {
         Facts {

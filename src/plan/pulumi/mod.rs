@@ -76,12 +76,26 @@ impl<'a> PulumiPlanner<'a, '_> {
                 Ok(identified) => identified,
                 Err(finding) => {
                     self.draft.note(urn, &finding);
+                    self.draft.coverage.count(false);
                     return Ok(());
                 }
             };
         let has_delta = outputs.exact(delta::KEY).is_some();
         let stored = meta.stored(!has_delta && !census.target.is_framework(entry));
-        let standing = census.count(resource_type, stored.version(), false);
+        let mut standing = census.count(resource_type, stored.version(), false);
+        // Pulumi's naming habits are trusted only to tell that nothing is due.
+        if standing.is_refused() && entry.highest() == 0 {
+            let finding = Finding::TokenNotInRelease(census.target.named());
+            standing = Standing::new(finding.into(), standing.entry);
+        }
+        self.draft.coverage.count(standing.is_checked);
+        // Stamping and the bridge need no target, so its absence matters only to an upgrade here.
+        let lacks_target = standing.note.as_ref().is_some_and(|it| it.kind == NoteKind::NoTarget);
+        if let Some(note) = standing.note
+            && (self.context.options.upgrade_pulumi || !lacks_target)
+        {
+            census.note(self.draft, urn, note);
+        }
         let (target, vault) = (&census.target, self.vault);
         let bridged = BridgedResource {
             resource,
@@ -93,13 +107,14 @@ impl<'a> PulumiPlanner<'a, '_> {
             target,
             vault,
         };
-        self.plan_bridged(&bridged, standing)
+        self.plan_bridged(&bridged, standing.raise_to, lacks_target)
     }
 
     fn plan_bridged(
         &mut self,
         bridged: &BridgedResource<'a, '_>,
-        Standing { raise_to, note, .. }: Standing,
+        raise_to: Option<u64>,
+        lacks_target: bool,
     ) -> Result<(), StateError> {
         let (urn, options) = (bridged.resource.urn.as_ref(), self.context.options);
         let due = raise_to.unwrap_or_else(|| bridged.entry.highest());
@@ -108,16 +123,12 @@ impl<'a> PulumiPlanner<'a, '_> {
             let release = bridged.resource.provider_release.as_ref();
             let decision = options.rollout.decide(&bridged.target.label, release);
             if !decision.on {
-                self.hold(bridged, due, &decision);
+                // A target release may be older than the type's first migration.
+                if raise_to.is_some() || bridged.target.release().is_none() {
+                    self.hold(bridged, due, &decision);
+                }
                 return Ok(());
             }
-        }
-        // Stamping and the bridge need no target, so its absence matters only to an upgrade here.
-        let lacks_target = note.as_ref().is_some_and(|note| note.kind == NoteKind::NoTarget);
-        if let Some(note) = note
-            && (options.upgrade_pulumi || !lacks_target)
-        {
-            self.draft.note_worded(urn, note);
         }
 
         let for_the_bridge = Grounds { needs_stamp, ..Grounds::default() };
@@ -190,7 +201,7 @@ fn identify<'t>(
     meta: Option<&serde_json::Value>,
     target: &'t TargetRelease<'_>,
 ) -> Result<(&'static str, &'static TypeEntry, Meta), Finding<'t>> {
-    let Some(catalogue) = target.catalogue else {
+    let Some(catalogue) = target.catalogue() else {
         return Err(Finding::PackageNotRecorded { package: &target.label });
     };
     let resource_type =

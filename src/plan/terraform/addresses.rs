@@ -25,7 +25,7 @@ pub(super) struct ProviderAddresses<'a> {
 }
 
 pub(super) struct Meaning {
-    /// The provider's identity. `None` if it is unknown or Terraform's own.
+    /// The provider's identity. `None` if it is unknown.
     pub(super) source: Option<Rc<Source>>,
     /// What a legacy address is rewritten as.
     pub(super) new_text: Option<Value>,
@@ -47,7 +47,7 @@ impl<'a> ProviderAddresses<'a> {
         };
         let meaning = Rc::new(match &address.provider {
             NamedProvider::Qualified(source) => {
-                Meaning { source: identity(source), new_text: None }
+                Meaning { source: Some(source.identity().into()), new_text: None }
             }
             NamedProvider::Legacy(name) => self.qualify(&address, name, context, draft),
         });
@@ -78,11 +78,6 @@ impl<'a> ProviderAddresses<'a> {
         if self.reported.insert(old.to_owned()) {
             draft.change(ChangeKind::ProviderAddress, Some(old), old, new.as_str());
         }
-        Meaning { source: identity(source), new_text: Some(new.into()) }
+        Meaning { source: Some(source.identity().into()), new_text: Some(new.into()) }
     }
-}
-
-/// Terraform's own provider has no releases to plan for.
-fn identity(source: &Source) -> Option<Rc<Source>> {
-    (*source != Source::built_in()).then(|| source.identity().into())
 }

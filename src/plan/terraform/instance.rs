@@ -7,6 +7,7 @@ use crate::engine::catalogue::{Schema, TypeEntry};
 use crate::engine::{Attributes, UpgradeError};
 use crate::plan::finding::{Finding, MissingStep};
 use crate::plan::instance::{Facts, Parse, RawAttributes, Stop, StoredInstance};
+use crate::plan::report::Format;
 use crate::plan::target::StepSource;
 use crate::state::StateError;
 use crate::state::json::{Raw, Splice};
@@ -25,6 +26,8 @@ pub(super) struct ManagedInstance<'a> {
 
 impl<'a> StoredInstance<'a> for ManagedInstance<'a> {
     type Kept = Marks;
+
+    const FORMAT: Format = Format::Terraform;
 
     fn facts(&self) -> Facts<'_> {
         Facts {

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod batch;
+mod identity;
 mod instance;
 
 use std::collections::BTreeMap;
@@ -25,7 +26,7 @@ use super::target::TargetRelease;
 use crate::state::StateError;
 use crate::state::json::{Object, Raw, Splice};
 use crate::state::terraform::address::Source;
-use crate::state::terraform::{Body, Instance, Resource, SeenAddresses, State, legacy};
+use crate::state::terraform::{Body, Instance, Resource, SeenAddresses, State, legacy, writer};
 
 /// Gives the new text if there is one to write.
 pub(super) fn plan(
@@ -34,7 +35,7 @@ pub(super) fn plan(
     context: Context<'_>,
     draft: &mut Draft,
 ) -> Result<(Provenance, Option<String>), StateError> {
-    let written_by = root.string("terraform_version")?.map(String::from);
+    let written_by = writer::read(&root)?.map(String::from);
     let new_text = match format_version {
         ..=3 => {
             let converted = legacy::convert(&root, format_version)?;
@@ -75,6 +76,7 @@ fn plan_format_4(
     }
     planner.raise_writer_version(&state.root)?;
     let (mut censuses, mut seen) = (BTreeMap::new(), SeenAddresses::default());
+    let built_in = Source::built_in().identity();
     for resource in state.resources()? {
         let resource = resource?;
         let shared_source = planner.plan_provider(&resource.object, resource.provider)?;
@@ -85,7 +87,15 @@ fn plan_format_4(
             if !resource.managed {
                 continue;
             }
-            let Some(source) = own_source.as_ref().or(shared_source.as_ref()) else { continue };
+            let source = match own_source.as_ref().or(shared_source.as_ref()) {
+                // Terraform's own provider has no releases to plan for.
+                Some(source) if **source == built_in => continue,
+                Some(source) => source,
+                None => {
+                    planner.draft.coverage.count(false);
+                    continue;
+                }
+            };
             let census = censuses
                 .entry(Rc::clone(source))
                 .or_insert_with(|| Census::new(TargetRelease::terraform(source, context)));
@@ -115,16 +125,16 @@ struct TerraformPlanner<'a, 'c> {
 impl<'a> TerraformPlanner<'a, '_> {
     fn raise_writer_version(&mut self, root: &Object<'a>) -> Result<(), StateError> {
         let Some(wanted) = &self.context.options.terraform_version else { return Ok(()) };
-        let stored = root.string("terraform_version")?;
+        let stored = root.string(writer::KEY)?;
         let text = stored.as_deref().unwrap_or("0.0.0").trim_start_matches('v');
         match text.parse::<Version>().or_else(|_| format!("{text}.0").parse()) {
             Ok(version) if version >= *wanted => {}
             Ok(_) => {
                 let wanted = wanted.to_string();
                 self.draft.change(ChangeKind::WriterVersion, None, stored, wanted.as_str());
-                self.splice.set(root, "terraform_version", &wanted.into())?;
+                self.splice.set(root, writer::KEY, &wanted.into())?;
             }
-            Err(_) => self.draft.note_on_file(&Finding::WriterVersionInvalid),
+            Err(_) => self.draft.note_on_file(&Finding::WriterVersionUnusual),
         }
         Ok(())
     }
@@ -156,21 +166,34 @@ impl<'a> TerraformPlanner<'a, '_> {
             Body::Flat(body) => (body, true),
             Body::Null => return Ok(()),
         };
-        let Standing { raise_to, note, entry } =
-            census.count(&resource.resource_type, instance.schema_version, is_flat);
-        let target = &census.target;
-        if let Some(note) = note
-            && !target.steps.is_broken()
-        {
-            self.draft.note_worded(&instance.address, note);
-        }
-        let grounds = Grounds { raise_to, is_flat, conform: target.conform, ..Grounds::default() };
-        let Some(action) = Action::decide(grounds) else { return Ok(()) };
+        let resource_type = resource.resource_type.clone();
+        let mut attributes = census.count(&resource_type, instance.schema_version, is_flat);
+        let mut identity =
+            instance.identity.as_ref().map(|it| census.count_identity(&resource_type, it));
+        // One reason is enough, and the same lack of knowledge is not told twice.
+        identity.take_if(|it| attributes.is_refused() || !attributes.is_checked && !it.is_checked);
 
-        let (resource_type, steps) = (resource.resource_type.clone(), Arc::clone(&target.steps));
+        let steps = Arc::clone(&census.target.steps);
+        let is_checked = attributes.is_checked && identity.as_ref().is_none_or(|it| it.is_checked);
+        self.draft.coverage.count(is_checked && !steps.is_broken());
+        if steps.is_broken() {
+            return Ok(());
+        }
+        let notes = [attributes.note.take(), identity.as_mut().and_then(|it| it.note.take())];
+        for note in notes.into_iter().flatten() {
+            census.note(self.draft, &instance.address, note);
+        }
+
+        let Standing { raise_to, entry, .. } = attributes;
+        let conform = census.target.conform;
+        let action = Action::decide(Grounds { raise_to, is_flat, conform, ..Grounds::default() });
+        let identity_to = identity.and_then(|it| it.raise_to);
+        if action.is_none() && identity_to.is_none() {
+            return Ok(());
+        }
         let is_slow = steps.binary.is_some() || self.is_large && self.context.depth != Depth::Audit;
         let instance = ManagedInstance { instance, resource_type, body, is_flat, entry, steps };
-        self.waiting.push(Task { action, instance });
+        self.waiting.push(Task { action, identity_to, instance });
         if !is_slow || self.waiting.len() >= batch::SIZE {
             self.perform_waiting()?;
         }

@@ -3,8 +3,10 @@
 pub(crate) mod address;
 pub(crate) mod encryption;
 pub(crate) mod flatmap;
+mod identity;
 pub(crate) mod legacy;
 mod marks;
+pub(crate) mod writer;
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -17,6 +19,7 @@ use super::json::{Member, Object, Raw, Splice};
 use crate::engine::catalogue::Type;
 use crate::engine::{Attributes, Node, Unparsed};
 use address::MAX_RESOURCE_ADDRESS;
+pub(crate) use identity::Identity;
 pub(crate) use marks::Marks;
 
 /// A format 4 document, indexed a resource at a time. Attributes stay text until they are asked for.
@@ -40,6 +43,8 @@ pub(crate) struct Instance<'a> {
     /// 0 where none is stored.
     pub(crate) schema_version: u64,
     pub(crate) body: Body<'a>,
+    /// `None` if neither an identity nor a version above 0 is stored.
+    pub(crate) identity: Option<Identity<'a>>,
 }
 
 /// The addresses of the instances so far, as hashes: a state may have a million.
@@ -140,7 +145,8 @@ impl<'a> Instance<'a> {
         };
         let provider = provider_of(&object)?;
         let schema_version = object.whole_number("schema_version")?.unwrap_or(0);
-        Ok(Self { object, address, provider, schema_version, body })
+        let identity = Identity::of(&object)?;
+        Ok(Self { object, address, provider, schema_version, body, identity })
     }
 
     /// Carries the instance's `sensitive_attributes` over to `attributes`, which are its own.

@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use super::block::BackendBlock;
 use super::changes::{self, BackendChange};
-use super::fingerprint;
 use super::record::InitRecord;
 use super::schema::{self, AttributeValues};
 use super::store_config::StoreConfig;
+use super::{dropped, fingerprint};
 use crate::config::Evaluator;
 use crate::config::terraform::Module;
 use crate::error::{Error, Result};
@@ -29,6 +29,8 @@ pub(crate) enum BackendStatus {
 pub(crate) struct BackendCheck {
     pub(crate) status: BackendStatus,
     pub(crate) changes: Vec<BackendChange>,
+    /// The record's attributes that a newer Terraform has dropped.
+    pub(crate) dropped_attributes: Vec<&'static str>,
     block: Option<BackendBlock>,
     /// Where the tools would look for the state: the record if it is current, else the block.
     pub(in crate::workdir) store: StoreConfig,
@@ -86,7 +88,8 @@ impl BackendCheck {
         let store = if status == BackendStatus::Unchanged { recorded.cloned() } else { configured };
         let mut store = store.unwrap_or_else(StoreConfig::implied);
         store.settings = schema::without_nulls(&store.settings);
-        Ok(Self { status, changes, block, store })
+        let dropped_attributes = recorded.map(dropped::in_record).unwrap_or_default();
+        Ok(Self { status, changes, dropped_attributes, block, store })
     }
 
     /// The block's first line, such as `backend "s3"`.

@@ -3,6 +3,7 @@
 mod block;
 mod changes;
 mod check;
+mod dropped;
 mod fingerprint;
 mod record;
 mod schema;

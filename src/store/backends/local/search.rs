@@ -83,10 +83,7 @@ pub(crate) fn find_in_folder(folder: &Path, skip: &[PathBuf]) -> Vec<FoundFile> 
         walk.filter_entry(|entry| !is_skipped(entry.path(), skip))
             .filter_map(|entry| match entry {
                 Ok(entry) if entry.file_type().is_dir() => None,
-                Ok(entry) => {
-                    let (presence, file) = classify(entry.path())?;
-                    Some(FoundFile { path: shown(entry.path()), presence, file, error: None })
-                }
+                Ok(entry) => classify(entry.path(), || shown(entry.path())),
                 Err(error) => Some(FoundFile::unsearchable(
                     shown(error.path().unwrap_or(&root)),
                     error.into(),
@@ -150,16 +147,26 @@ fn presence(path: &Path) -> Option<Presence> {
     may_be_export.then_some(Presence::Guess)
 }
 
-/// `None` if the file is no state.
-fn classify(path: &Path) -> Option<(Presence, Option<FileId>)> {
+/// `None` if the file is no state. `shown` gives the path under which it is reported.
+fn classify(path: &Path, shown: impl FnOnce() -> PathBuf) -> Option<FoundFile> {
     let presence = presence(path)?;
     // A link to nothing is listed, so that it is reported. Opening a pipe would hang.
     let file = fs::metadata(path).ok();
     if file.as_ref().is_some_and(|file| !file.is_file()) {
         return None;
     }
-    if presence == Presence::Guess && !starts_like_pulumi(&read_head(path, HEAD).ok()?) {
+    // Moving a state to another backend leaves the local one so.
+    if path.ends_with(STATE_FILE) && file.as_ref().is_some_and(|file| file.len() == 0) {
         return None;
     }
-    Some((presence, file.map(FileId::from)))
+    let mut error = None;
+    if presence == Presence::Guess {
+        match read_head(path, HEAD) {
+            Ok(head) if starts_like_pulumi(&head) => {}
+            Ok(_) => return None,
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return None,
+            Err(cause) => error = Some(errors::io("tell whether it is a state")(cause)),
+        }
+    }
+    Some(FoundFile { path: shown(), presence, file: file.map(FileId::from), error })
 }

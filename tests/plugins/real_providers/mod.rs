@@ -1,6 +1,10 @@
 //! Provider binaries from conda-forge. `scripts/test-providers` installs them, each in a folder
 //! `NAME-VERSION` under `UPSTATE_PROVIDERS`, and runs these tests with no network.
 
+mod advice;
+mod differential;
+mod identities;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -9,8 +13,8 @@ use pretty_assertions::assert_eq;
 use rstest::rstest;
 use rustix::process::{Signal, kill_process};
 use serde_json::{Value, json};
-use upstate::Registry;
 use upstate::cross_test::{Comparison, Pair, RealProvider};
+use upstate::{Registry, Request, Stored};
 
 use super::*;
 
@@ -45,6 +49,17 @@ fn upgrade(release: &str, kind: &str, instance: Value) -> (Ran, Value) {
 fn passwords(count: usize) -> String {
     let password = |index| json!({"index_key": index, "attributes": {"id": "none", "length": 7, "result": "hunter2"}});
     terraform_state("random_password", (0..count).map(password).collect()).to_string()
+}
+
+/// Waits until the process at this place in `starts` is well into hashing [`passwords`].
+fn once_busy(sandbox: &Sandbox, place: usize) -> Pid {
+    eventually("a second of work", || {
+        starts(sandbox).get(place).is_some_and(|pid| {
+            let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+            stat.split(' ').nth(13).unwrap().parse::<u32>().unwrap() > 100
+        })
+    });
+    starts(sandbox)[place]
 }
 
 #[test]
@@ -130,6 +145,25 @@ fn the_harness_catches_a_bare_version_bump() {
 
 #[test]
 #[ignore = "needs real providers"]
+fn the_harness_catches_a_leftover_attribute() {
+    let provider = RealProvider::start("random", program("random-3.9.0")).unwrap();
+    let input = json!({"id": "a", "result": "a", "number": true, "draft": null});
+    let mut builder = Registry::builder();
+    builder.provider("random").resource("random_string").gap(0, 1).step(1, |state| {
+        let request = Request::new("random", "random_string", Stored::At(1), 2);
+        Registry::built_in().upgrade(request, state).unwrap();
+        Ok(())
+    });
+    let keeps_it = builder.build().unwrap();
+
+    let compare = |registry| provider.compare(registry, "random_string", 1, &input).unwrap();
+
+    assert!(matches!(compare(&keeps_it), Comparison::Differs(how) if how.contains("leave draft")));
+    assert_eq!(compare(Registry::built_in()), Comparison::Agrees);
+}
+
+#[test]
+#[ignore = "needs real providers"]
 fn record_writes_the_shipped_catalogue_and_pairs_that_hold() {
     let sandbox = Sandbox::new();
     let shipped = std::fs::read_to_string("upgraders/random/catalogue.json").unwrap();
@@ -177,7 +211,7 @@ fn the_host_guards_what_the_sdk_does_not() {
     assert_eq!(kinds(&ran.exits(1).state()["notes"]), ["newer-than-target"]);
 
     let (ran, _) = upgrade("random@3.1.0", "random_bytes", json!({"attributes": {}}));
-    assert_eq!(kinds(&ran.exits(0).state()["notes"]), ["type-removed"]);
+    assert_eq!(kinds(&ran.exits(1).state()["notes"]), ["type-removed"]);
 
     let flow_log = json!({"id": "fl-1", "log_group_name": "x", "region": "us-east-1"});
     let (ran, state) = upgrade("aws@6.46.0", "aws_flow_log", json!({"attributes": flow_log}));
@@ -257,21 +291,34 @@ fn a_provider_that_is_lost_mid_call_changes_nothing(#[case] signal: Signal, #[ca
     let line = "apply . --auto-approve --provider random@3.9.0 --plugin-dir plugins";
     let mut command = sandbox.command(&format!("{line} --plugin-timeout 10s"));
     let upstate = command.stdout(Stdio::piped()).spawn().unwrap();
-    // Hashing the passwords is nearly all that it ever does.
-    eventually("a second of work", || {
-        starts(&sandbox).first().is_some_and(|pid| {
-            let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
-            stat.split(' ').nth(13).unwrap().parse::<u32>().unwrap() > 100
-        })
-    });
 
-    kill_process(starts(&sandbox)[0], signal).unwrap();
+    kill_process(once_busy(&sandbox, 0), signal).unwrap();
 
     let output = upstate.wait_with_output().unwrap();
     let report = String::from_utf8(output.stdout).unwrap();
     assert!(output.status.code() == Some(1) && report.contains(cause), "{report}");
     assert_eq!(sandbox.text("a.tfstate"), passwords(2000));
     assert_no_stray_process(&sandbox);
+}
+
+/// random 3.5.1 knows no type until it has been asked for its schema.
+#[test]
+#[ignore = "needs real providers"]
+fn a_restarted_provider_is_asked_for_its_schema_again() {
+    let sandbox = Sandbox::new();
+    let (real, starts) = (program("random-3.5.1"), sandbox.path("starts"));
+    let feigns_a_panic =
+        format!("{} & echo $! >>{}; wait; echo 'panic: x' >&2", real.display(), starts.display());
+    stand_in(&sandbox, "plugins/terraform-provider-random_v3.5.1", &feigns_a_panic);
+    sandbox.write("a.tfstate", passwords(60));
+    let mut command = sandbox.command("plan . --provider random@3.5.1 --plugin-dir plugins");
+    let upstate = command.stdout(Stdio::piped()).spawn().unwrap();
+
+    kill_process(once_busy(&sandbox, 1), Signal::KILL).unwrap();
+
+    let report = String::from_utf8(upstate.wait_with_output().unwrap().stdout).unwrap();
+    assert!(report.contains("1 state: 1 pending. Checked 60 of 60"), "{report}");
+    assert_eq!(super::starts(&sandbox).len(), 4);
 }
 
 #[test]
