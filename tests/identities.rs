@@ -102,3 +102,15 @@ fn the_catalogues_have_the_recorded_schemas() {
         assert_eq!(Value::from_iter(identities), recorded[package], "{package}");
     }
 }
+
+#[test]
+fn with_no_target_the_newest_release_refuses_nothing() {
+    let judged = |name| verdicts(&recording(name).run("plan . --format json").exits(0))[1].take();
+    let too_new = json!({"attributes": {}, "identity_schema_version": 9});
+
+    let older = judged("upgrade-aws");
+    let newer = plan(&terraform_state("aws_sns_topic", json!([too_new])), &upstate::Options::new());
+
+    assert!(older["notes"][0]["message"].as_str().unwrap().contains("--provider aws@VERSION"));
+    assert_eq!((&older["status"], &*verdict(&newer)), (&json!("behind"), "current unchecked"));
+}

@@ -99,11 +99,11 @@ fn opentofus_round_trips_hold() {
 
 #[rstest]
 #[case("aws-apigateway", 3, "v3.95.0", "current", 0)]
-#[case("aws-cloudtrail", 3, "v3.86.0", "current", 3)]
+#[case("aws-cloudtrail", 3, "v3.86.0", "behind", 3)]
 #[case("aws-ec2-lb", 3, "v3.98.0", "current", 0)]
 #[case("azure-dns", 3, "v3.268.0", "current", 0)]
 #[case("checkpoint-v0", 0, "", "blocked", 0)]
-#[case("checkpoint-v3-secrets", 3, "", "current", 2)]
+#[case("checkpoint-v3-secrets", 3, "", "behind", 2)]
 #[case("checkpoint-v4-unknown-feature", 4, "", "blocked", 0)]
 #[case("cloudflare-page-rule", 3, "v3.162.0", "current", 0)]
 #[case("cloudflare-record", 3, "v3.158.0", "current", 0)]

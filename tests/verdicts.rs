@@ -103,7 +103,11 @@ fn a_what_if_plan_suggests_apply_only_where_the_lock_file_can_follow() {
     );
     for line in ["plan . --provider random@latest", "plan --fleet fleet.toml"] {
         sandbox.write(".terraform.lock.hcl", lock_file("3.1.0"));
-        sandbox.run(line).exits(0).says("Move the lock files first").never_says("upstate apply");
+        sandbox
+            .run(line)
+            .exits(0)
+            .says("The lock file must move first")
+            .never_says("upstate apply");
 
         sandbox.write(".terraform.lock.hcl", lock_file("3.9.0"));
         sandbox.run(line).exits(0).says("To upgrade: upstate apply").never_says("past-lock-file");
@@ -276,4 +280,17 @@ fn a_state_that_two_pins_lead_to_fails(#[case] is_symbolic: bool, #[case] target
     assert_eq!(sandbox.text("a/terraform.tfstate"), old_string());
     sandbox.write("a/.terraform.lock.hcl", lock_file("3.9.0"));
     sandbox.run(&apply).exits(0).says("1 upgraded");
+}
+
+#[test]
+fn a_lock_file_that_cannot_be_read_leaves_a_given_release_in_doubt() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.tfstate", old_string());
+    sandbox.write(".terraform.lock.hcl", "provider {");
+    let line = "plan . --provider random@3.9.0";
+
+    sandbox.run(line).exits(0).says("1 pending").says("not known whether random 3.9.0 is past");
+
+    sandbox.run(&format!("{line} --strict")).exits(1);
+    sandbox.run("plan .").exits(1).says("1 failed");
 }

@@ -30,7 +30,7 @@ impl Label {
         match self {
             Self::Of(Status::Failed) => "could not be read, locked or written",
             Self::Of(Status::Blocked) => "may not be upgraded",
-            Self::Of(Status::Pending) => "apply has changes to write",
+            Self::Of(Status::Pending) => "upstate apply has changes to write",
             Self::Of(Status::Upgraded) => "the changes were written",
             Self::Of(Status::Behind) => "an upgrade is due; see the notes",
             Self::Unchecked => "nothing in it could be checked",

@@ -4,10 +4,10 @@
 
 mod args;
 mod backend;
+mod criteria;
 mod exit;
 mod flags;
 mod format;
-mod gate;
 mod json;
 mod label;
 mod manual;

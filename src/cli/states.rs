@@ -8,10 +8,10 @@ use std::sync::OnceLock;
 use clap::Args;
 
 use super::backend;
+use super::criteria::Criteria;
 use super::exit::Exit;
 use super::flags::FlagSource;
 use super::format::OutputFormat;
-use super::gate::Gate;
 use super::planning::Planning;
 use super::printer::{Advice, Printer};
 use super::shared::{BackendConfig, Shared};
@@ -46,7 +46,7 @@ pub(super) struct StateArgs {
     #[command(flatten)]
     planning: Planning,
     #[command(flatten)]
-    gate: Gate,
+    criteria: Criteria,
 }
 
 #[derive(Args)]
@@ -72,7 +72,8 @@ pub(super) struct ApplyArgs {
 
 pub(super) fn audit(args: &StateArgs, shared: &Shared) -> Result<Exit> {
     let fleet = open(args, shared, None)?;
-    let mut printer = Printer::new(Output::stdout(), shared.format, Detail::Inventory, args.gate);
+    let mut printer =
+        Printer::new(Output::stdout(), shared.format, Detail::Inventory, args.criteria);
     printer.run(&fleet, |job| fleet.plan(job, Depth::Audit));
     if printer.count(Status::Pending) > 0 {
         printer.advise(Advice::Plan);
@@ -82,8 +83,8 @@ pub(super) fn audit(args: &StateArgs, shared: &Shared) -> Result<Exit> {
 
 pub(super) fn plan(args: &PlanArgs, shared: &Shared) -> Result<Exit> {
     let fleet = open(&args.states, shared, None)?;
-    let gate = args.states.gate;
-    let mut printer = Printer::new(Output::stdout(), shared.format, Detail::Findings, gate);
+    let criteria = args.states.criteria;
+    let mut printer = Printer::new(Output::stdout(), shared.format, Detail::Findings, criteria);
     printer.run(&fleet, |job| fleet.plan(job, depth(args)));
     if printer.writable() > 0 && !printer.would_lock_out() {
         printer.advise(Advice::Apply);
@@ -101,7 +102,7 @@ pub(super) fn apply(args: &ApplyArgs, shared: &Shared) -> Result<Exit> {
     }
     let mut fleet = open(states, shared, Some(args))?;
     if is_filter {
-        return filter(&fleet, depth, shared, states.gate);
+        return filter(&fleet, depth, shared, states.criteria);
     }
 
     let data = DataDir::from_environment();
@@ -113,7 +114,8 @@ pub(super) fn apply(args: &ApplyArgs, shared: &Shared) -> Result<Exit> {
         let shown = approvals.insert(Approvals::default());
         let is_text = shared.format == OutputFormat::Text;
         let output = if is_text { Output::stdout() } else { Output::stderr() };
-        let mut preview = Printer::new(output, OutputFormat::Text, Detail::Findings, states.gate);
+        let mut preview =
+            Printer::new(output, OutputFormat::Text, Detail::Findings, states.criteria);
         preview.run(&fleet, |job| shown.plan(&fleet, job, depth));
         let pending = preview.writable();
         let exit = preview.finish(None)?;
@@ -129,7 +131,7 @@ pub(super) fn apply(args: &ApplyArgs, shared: &Shared) -> Result<Exit> {
     let journal = Journal::new(&data);
     let writer = Writer { fleet: &fleet, journal: &journal, guard: &guard, depth };
     let detail = if approvals.is_some() { Detail::Outcome } else { Detail::Findings };
-    let mut printer = Printer::new(Output::stdout(), shared.format, detail, states.gate);
+    let mut printer = Printer::new(Output::stdout(), shared.format, detail, states.criteria);
     printer.run(&fleet, |job| match &args.out {
         Some(out) => writer.copy(job, out),
         None => writer.in_place(job, approvals.as_ref()),
@@ -141,9 +143,9 @@ pub(super) fn apply(args: &ApplyArgs, shared: &Shared) -> Result<Exit> {
 }
 
 /// `apply -`: the state goes to standard output, unless it failed or may not be written.
-fn filter(fleet: &Fleet<'_>, depth: Depth, shared: &Shared, gate: Gate) -> Result<Exit> {
+fn filter(fleet: &Fleet<'_>, depth: Depth, shared: &Shared, criteria: Criteria) -> Result<Exit> {
     let result = OnceLock::new();
-    let mut printer = Printer::new(Output::stderr(), shared.format, Detail::Findings, gate);
+    let mut printer = Printer::new(Output::stderr(), shared.format, Detail::Findings, criteria);
     printer.run(fleet, |job| {
         let old = fleet.read(job)?.bytes;
         let mut plan = fleet.plan_bytes(job, &old, depth)?;
@@ -189,7 +191,7 @@ fn open(args: &StateArgs, shared: &Shared, apply: Option<&ApplyArgs>) -> Result<
     }
     let out = apply.and_then(|apply| apply.out.as_deref());
     let fleet = fleet_of(&targets, &args.planning, inputs, shared, rollout, out)?;
-    Ok(Fleet { is_strict: args.gate.strict, ..fleet })
+    Ok(Fleet { is_strict: args.criteria.strict, ..fleet })
 }
 
 /// The fleet of paths and URLs that have no other settings.

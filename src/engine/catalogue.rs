@@ -215,6 +215,14 @@ impl Type {
             _ => None,
         }
     }
+
+    /// The type of the items, through any collections.
+    pub(crate) fn innermost(&self) -> &Self {
+        match self {
+            Self::List(item) | Self::Set(item) | Self::Map(item) => item.innermost(),
+            _ => self,
+        }
+    }
 }
 
 /// Extends a dotted path.

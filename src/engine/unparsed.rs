@@ -37,9 +37,9 @@ impl Unparsed {
         self.members.iter().map(|member| self.part(&member.name))
     }
 
-    /// Each name, and whether there may be an object in its value.
-    pub(super) fn outline(&self) -> impl Iterator<Item = (&str, bool)> {
-        self.members.iter().map(|it| (self.part(&it.name), self.part(&it.value).contains('{')))
+    /// Each name, with its value as JSON.
+    pub(super) fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.members.iter().map(|member| (self.part(&member.name), self.part(&member.value)))
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&Node> {

@@ -8,8 +8,8 @@ use std::sync::Mutex;
 use bytes::Bytes;
 use sha2::{Digest, Sha256};
 
-use super::discover::{Identity, Job};
 use super::guard::{Choice, Guard, Purpose, Write};
+use super::job::{Identity, Job};
 use super::journal::Journal;
 use super::report::StateReport;
 use super::runner::Fleet;
@@ -80,7 +80,9 @@ impl Writer<'_> {
             let Some(new) = new else { return Ok(Choice::Keep) };
             if approvals.is_some_and(|approvals| !approvals.cover(job, old, &plan)) {
                 let message = "it changed after the plan was shown, and was left alone";
-                return Err(Error::new(ErrorKind::Changed, message).hint("run apply again"));
+                return Err(
+                    Error::new(ErrorKind::Changed, message).hint("run `upstate apply` again")
+                );
             }
             Ok(Choice::ReplaceWith(new.into()))
         })?;

@@ -9,6 +9,7 @@ mod discover;
 mod encrypted;
 pub(crate) mod file;
 mod guard;
+mod job;
 mod journal;
 mod lock_records;
 mod origin;
@@ -25,8 +26,9 @@ mod tests;
 
 pub(crate) use apply::{Approvals, Writer};
 pub(crate) use data_dir::DataDir;
-pub(crate) use discover::{Job, discover};
+pub(crate) use discover::discover;
 pub(crate) use guard::Guard;
+pub(crate) use job::Job;
 pub(crate) use journal::{Journal, JournalEntry};
 pub(crate) use parallel::{REMOTE_THREADS, in_order};
 pub(crate) use report::StateReport;

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::discover::Job;
+use super::job::Job;
 use crate::error::Error;
 use crate::plan::{Change, Coverage, Format, Held, Note, NoteKind, Plan, ProviderSummary, Status};
 

@@ -33,8 +33,11 @@ impl Target {
                 let mut target = Self::of_backend(&kind, &settings, folder);
                 if let Some(why) = refusal.as_ref().map(ToString::to_string) {
                     // Also said here, since the directory may lead to no state.
-                    tracing::warn!("apply will refuse {folder:?}: {}", why.escape_debug());
-                    let warning = format!("apply will refuse its directory: {why}");
+                    tracing::warn!(
+                        "`upstate apply` will refuse {folder:?}: {}",
+                        why.escape_debug()
+                    );
+                    let warning = format!("`upstate apply` will refuse its directory: {why}");
                     Arc::make_mut(&mut target.options).warning = Some(warning);
                 }
                 vec![target]

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::discover::{Discovery, Job};
+use super::discover::Discovery;
 use super::encrypted;
+use super::job::Job;
 use super::parallel::{REMOTE_THREADS, in_order};
 use super::report::StateReport;
 use crate::error::{Error, ErrorKind, Result};

@@ -10,11 +10,11 @@ use super::finding::{Finding, Remedy};
 use super::identity;
 use super::readers::{Readers, StoredAs};
 use super::report::{Note, ProviderSummary, Status, StoredType};
-use super::target::TargetRelease;
+use super::target::{LockFileDoubt, TargetRelease};
 use super::verdict::{Verdict, judge};
 use crate::engine::catalogue::TypeEntry;
 use crate::engine::target::Release;
-use crate::state::terraform::Identity;
+use crate::state::terraform::ResourceIdentity;
 
 pub(super) struct Census<'a> {
     pub(super) target: TargetRelease<'a>,
@@ -81,7 +81,7 @@ impl<'a> Census<'a> {
     pub(super) fn count_identity(
         &mut self,
         resource_type: &str,
-        stored: &Identity<'_>,
+        stored: &ResourceIdentity<'_>,
     ) -> Standing {
         let entry = self.target.entry(resource_type);
         if let Some((readers, entry)) = self.readers.as_mut().zip(entry) {
@@ -131,12 +131,13 @@ impl<'a> Census<'a> {
         if steps.has_dead_end.load(Ordering::Relaxed) && steps.has_raised.load(Ordering::Relaxed) {
             draft.note_on_file(&Finding::WouldStrand(target));
         }
-        if let Some(pinned) = &self.target.outrun_pin {
-            draft.note_on_file(&Finding::PastLockFile { target, pinned });
-        }
-        if let Some(pinned) = &self.target.namesake {
-            draft.note_on_file(&Finding::PinsNamesake { label: &self.target.label, pinned });
-        }
+        let label = &self.target.label;
+        draft.note_on_file(&match &self.target.lock_file {
+            Some(LockFileDoubt::Outrun(pinned)) => Finding::PastLockFile { target, pinned },
+            Some(LockFileDoubt::Namesake(pinned)) => Finding::PinsNamesake { label, pinned },
+            Some(LockFileDoubt::Unreadable(error)) => Finding::LockFileUnreadable { target, error },
+            None => return,
+        });
     }
 
     /// Those of `readers` that can read all the attributes that were counted.

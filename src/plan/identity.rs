@@ -5,7 +5,7 @@ use super::target::TargetRelease;
 use super::verdict::Verdict;
 use crate::engine::catalogue::{Catalogue, IdentitySchema, TypeEntry};
 use crate::engine::target::Position;
-use crate::state::terraform::Identity;
+use crate::state::terraform::ResourceIdentity;
 use crate::upgraders::faults;
 
 /// How an identity stands with one release.
@@ -21,12 +21,10 @@ enum Fit<'i> {
 }
 
 /// Goes by the release's binary, else by the catalogue. `raise_to` is set only with a binary.
-///
-/// It has nothing to add where the release is not known to have the type.
 pub(super) fn judge<'t>(
     target: &'t TargetRelease<'_>,
     resource_type: &str,
-    identity: &'t Identity<'_>,
+    identity: &'t ResourceIdentity<'_>,
 ) -> Verdict<'t> {
     let binary = target.steps.binary.as_deref();
     let fit = match (binary, target.catalogue().zip(target.entry(resource_type))) {
@@ -40,6 +38,9 @@ pub(super) fn judge<'t>(
         _ if identity.is_all_null() => Finding::IdentityAllNull.into(),
         Some(Fit::Fits) => Verdict::default(),
         Some(Fit::Unexpected) => Finding::IdentityUnexpected(named).into(),
+        Some(Fit::Older { due: newest }) if named.release.is_none() => {
+            Finding::IdentityBehindWithoutTarget { provider: named.provider, stored, newest }.into()
+        }
         Some(Fit::Older { due }) => {
             let binary_can = !faults::identity_needs_configuration(resource_type);
             if binary.is_some() && binary_can {
@@ -53,7 +54,11 @@ pub(super) fn judge<'t>(
 }
 
 /// Whether a recorded release opens an instance that has this identity.
-pub(super) fn is_accepted(identity: &Identity<'_>, entry: &TypeEntry, release: usize) -> bool {
+pub(super) fn is_accepted(
+    identity: &ResourceIdentity<'_>,
+    entry: &TypeEntry,
+    release: usize,
+) -> bool {
     !matches!(fit(identity, entry.identities.get(&release)), Fit::Refused(_))
 }
 
@@ -62,7 +67,7 @@ fn by_catalogue<'i>(
     catalogue: &Catalogue,
     entry: &TypeEntry,
     target: &TargetRelease<'_>,
-    identity: &'i Identity<'_>,
+    identity: &'i ResourceIdentity<'_>,
 ) -> Option<Fit<'i>> {
     let at = |release: usize| {
         catalogue.is_complete(release).then(|| fit(identity, entry.identities.get(&release)))
@@ -88,7 +93,7 @@ fn by_catalogue<'i>(
 }
 
 /// As Terraform 1.15 decides it. `schema` is `None` if the release has no identity for the type.
-fn fit<'i>(identity: &'i Identity<'_>, schema: Option<&IdentitySchema>) -> Fit<'i> {
+fn fit<'i>(identity: &'i ResourceIdentity<'_>, schema: Option<&IdentitySchema>) -> Fit<'i> {
     let (stored, known) = (identity.version, schema.map_or(0, |schema| schema.version));
     if stored > known {
         return Fit::Refused(IdentityFault::TooNew { stored, known });

@@ -57,7 +57,8 @@ pub(super) fn explain<'a, 'i, I: StoredInstance<'a>>(
     })
 }
 
-fn detour(facts: Facts<'_>) -> Option<Detour> {
+/// The way past the target release, if it is known to be unable to read the instance.
+pub(super) fn detour(facts: Facts<'_>) -> Option<Detour> {
     let Facts { resource_type, stored: version, is_flat, entry, steps, .. } = facts;
     let (catalogue, entry) = (steps.catalogue?, entry?);
     StoredAs { catalogue, entry, resource_type, version, is_flat }.detour(steps.position()?)

@@ -24,10 +24,17 @@ pub(super) struct TargetRelease<'a> {
     pub(super) steps: Arc<StepSource>,
     /// Whether the binary is to fit the instances that are at the current version.
     pub(super) conform: bool,
-    /// The lock file's release, if the target is above it.
-    pub(super) outrun_pin: Option<Version>,
-    /// The provider that the lock file pins under this name, if it does not pin this one.
-    pub(super) namesake: Option<Source>,
+    pub(super) lock_file: Option<LockFileDoubt>,
+}
+
+/// How the working directory's lock file may not agree with the plan.
+pub(super) enum LockFileDoubt {
+    /// It pins this release, and the target is above it.
+    Outrun(Version),
+    /// It does not pin the provider, but this one of the same name.
+    Namesake(Source),
+    /// The target is given, so the plan can do without it.
+    Unreadable(Error),
 }
 
 /// Where a provider's steps come from. The threads that upgrade its instances share it.
@@ -96,9 +103,10 @@ impl<'a> TargetRelease<'a> {
         let options = context.options;
         let recorded = Recorded::named(&source.name).filter(|it| source.is(it.namespace, it.name));
         let catalogue = recorded.map(Recorded::catalogue);
-        let pinned = pinned_release(source, context.workdir);
-        let given = given_release(&source.name, catalogue, context);
-        let release = given.or_else(|| pinned.cloned().map(Release::Exact));
+        let mut release = given_release(&source.name, catalogue, context);
+        if release.is_none() {
+            release = pinned_release(source, context.workdir.pins()).cloned().map(Release::Exact);
+        }
         let mut steps = StepSource::built_in(source.name.clone(), catalogue, release);
         if let Some(binaries) = options.binaries.as_deref() {
             if steps.release == Some(Release::Latest)
@@ -116,15 +124,11 @@ impl<'a> TargetRelease<'a> {
                 }
             }
         }
-        let is_outrun =
-            |pin: &&Version| matches!(&steps.release, Some(Release::Exact(it)) if it > pin);
-        let mut pins = context.workdir.pins().iter().map(|(pin, _)| pin);
         Self {
             label: source.to_string(),
             registry: options.registry,
             conform: options.conform,
-            outrun_pin: pinned.filter(is_outrun).cloned(),
-            namesake: pins.find(|pin| pinned.is_none() && pin.name == source.name).cloned(),
+            lock_file: lock_file_doubt(source, steps.release.as_ref(), context.workdir),
             steps: Arc::new(steps),
         }
     }
@@ -139,8 +143,7 @@ impl<'a> TargetRelease<'a> {
             registry: context.options.registry,
             steps: Arc::new(StepSource { is_bridged: true, ..steps }),
             conform: false,
-            outrun_pin: None,
-            namesake: None,
+            lock_file: None,
         }
     }
 
@@ -196,7 +199,28 @@ fn given_release(
 }
 
 /// Of a provider that is pinned under both hosts, only the lower release is safe.
-fn pinned_release<'w>(source: &Source, workdir: &'w dyn Workdir) -> Option<&'w Version> {
-    let pins = workdir.pins().iter().filter(|(pin, _)| pin.identity() == *source);
-    pins.map(|(_, version)| version).min()
+fn pinned_release<'p>(source: &Source, pins: &'p [(Source, Version)]) -> Option<&'p Version> {
+    let own = pins.iter().filter(|(pin, _)| pin.identity() == *source);
+    own.map(|(_, version)| version).min()
+}
+
+fn lock_file_doubt(
+    source: &Source,
+    target: Option<&Release>,
+    workdir: &dyn Workdir,
+) -> Option<LockFileDoubt> {
+    let pins = match workdir.try_pins() {
+        Ok(pins) => pins,
+        Err(error) => return Some(LockFileDoubt::Unreadable(error)),
+    };
+    match (pinned_release(source, pins), target) {
+        (Some(pinned), Some(Release::Exact(target))) if target > pinned => {
+            Some(LockFileDoubt::Outrun(pinned.clone()))
+        }
+        (Some(_), _) => None,
+        (None, _) => {
+            let (namesake, _) = pins.iter().find(|(pin, _)| pin.name == source.name)?;
+            Some(LockFileDoubt::Namesake(namesake.clone()))
+        }
+    }
 }

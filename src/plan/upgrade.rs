@@ -105,6 +105,9 @@ impl<'a, 'i, I: StoredInstance<'a>> Upgrade<'i, I> {
         // Only the provider's answer tells whether a current instance fits.
         let is_sure_to_change = self.is_due() || is_flat;
         if self.depth == Depth::Audit && is_sure_to_change {
+            if obstacle::detour(self.facts).is_some() {
+                return Ok(Asked::Declined(Obstacle::StepMissing { from: stored, why: None }));
+            }
             return Ok(Asked::Answered(Upgraded::Due));
         }
         let raw = self.instance.raw(self.to)?;

@@ -9,8 +9,13 @@ use crate::state::terraform::address::Source;
 
 /// What a state's working directory says about its providers.
 pub(crate) trait Workdir {
-    /// The providers that the lock file pins.
+    /// The providers that the lock file pins. If it cannot be read, asking this fails the state.
     fn pins(&self) -> &[(Source, Version)];
+
+    /// The same, for a plan that can do without them.
+    fn try_pins(&self) -> Result<&[(Source, Version)]> {
+        Ok(self.pins())
+    }
 
     /// The hashes that the lock file allows for this release. `None` if it does not pin it.
     fn hashes(&self, _: &Source, _: &Version) -> Option<Vec<&str>> {

@@ -125,7 +125,7 @@ fn refusal(binary: &Binary, resource_type: &str, version: u64) -> Result<Option<
 
 /// The outermost attributes of `union` that one release's `own` type lacks.
 fn lacking(union: &Type, own: &Type, path: &str) -> Vec<String> {
-    let (Type::Object(all), Type::Object(members)) = (innermost(union), innermost(own)) else {
+    let (Type::Object(all), Type::Object(members)) = (union.innermost(), own.innermost()) else {
         return Vec::new();
     };
     let inside = |(name, of): (&String, &Type)| match members.get(name) {
@@ -139,18 +139,11 @@ fn lacking(union: &Type, own: &Type, path: &str) -> Vec<String> {
 fn merge(schema: &mut Schema, later: &Schema) {
     schema.sensitive.extend(later.sensitive.iter().cloned());
     let later_has = |path: &str| {
-        path.split('.').try_fold(&later.root, |of, name| innermost(of).child(name)).is_some()
+        path.split('.').try_fold(&later.root, |of, name| of.innermost().child(name)).is_some()
     };
     schema.single.retain(|path| !later_has(path));
     schema.single.extend(later.single.iter().cloned());
     merge_types(&mut schema.root, &later.root, "", &mut schema.partial);
-}
-
-fn innermost(of: &Type) -> &Type {
-    match of {
-        Type::List(item) | Type::Set(item) | Type::Map(item) => innermost(item),
-        _ => of,
-    }
 }
 
 /// Flat states come from old releases, so the older type wins a conflict. Between a list and a set,

@@ -126,13 +126,13 @@ impl Binaries for Host {
         let installed = workdir.installed().map(|it| Package::all_in(&it)).unwrap_or_default();
         let is_wanted = |it: &&Package| it.release == *release && is_of(it, source);
         // What lies beside a state is run only if the lock file there vouches for it.
-        let allowed = workdir.hashes(source, release);
-        let is_pinned = |_: &&Package| allowed.is_some();
+        let is_pinned = |_: &&Package| workdir.hashes(source, release).is_some();
         let own = self.packages().iter().filter(is_wanted);
         let mut rejected = None;
         for package in own.chain(installed.iter().filter(is_wanted).filter(is_pinned)) {
             let (program, hash) = self.inspect(package)?;
-            if self.is_allowed(package, &hash, allowed.as_deref().unwrap_or_default())? {
+            let allowed = workdir.hashes(source, release).unwrap_or_default();
+            if self.is_allowed(package, &hash, &allowed)? {
                 return Ok(Some(self.start(program, &hash)?));
             }
             rejected.get_or_insert((package, hash));

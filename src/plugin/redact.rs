@@ -94,13 +94,9 @@ fn is_gap(letter: char) -> bool {
 }
 
 fn gather_names<'t>(of: &'t Type, names: &mut HashSet<&'t str>) {
-    match of {
-        Type::List(item) | Type::Set(item) | Type::Map(item) => gather_names(item, names),
-        Type::Object(members) => {
-            names.extend(members.keys().map(String::as_str));
-            members.values().for_each(|member| gather_names(member, names));
-        }
-        _ => {}
+    if let Type::Object(members) = of.innermost() {
+        names.extend(members.keys().map(String::as_str));
+        members.values().for_each(|member| gather_names(member, names));
     }
 }
 

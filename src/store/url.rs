@@ -16,7 +16,7 @@ pub(super) fn escape_path(name: &str) -> Result<String> {
     // Clients and proxies resolve these, and so would reach another object.
     if name.split('/').any(|part| part == "." || part == "..") {
         return Err(Error::config("its name has . or .. between slashes")
-            .hint("pipe `state pull` into `apply -`"));
+            .hint("pipe `state pull` into `upstate apply -`"));
     }
     Ok(escape(name).replace("%2F", "/"))
 }

@@ -1,6 +1,6 @@
 //! One working directory, and what the planner asks of it.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -15,12 +15,14 @@ use crate::state::terraform::address::Source;
 pub(crate) struct Directory {
     pub(super) path: PathBuf,
     lock_file: OnceCell<Result<Rc<LockFile>>>,
+    is_lock_file_needed: Cell<bool>,
     declared: OnceCell<Result<Declared>>,
 }
 
 impl Directory {
     pub(crate) fn at(folder: &Path) -> Self {
-        Self { path: folder.to_owned(), lock_file: OnceCell::new(), declared: OnceCell::new() }
+        let (lock_file, is_lock_file_needed, declared) = Default::default();
+        Self { path: folder.to_owned(), lock_file, is_lock_file_needed, declared }
     }
 
     /// The directory that a state belongs to: its own, or the one above `terraform.tfstate.d`.
@@ -35,7 +37,7 @@ impl Directory {
 
     /// Why the lock file could not be read, if a plan needed it. That plan is then worthless.
     pub(crate) fn lock_file_error(&self) -> Option<&Error> {
-        self.lock_file.get()?.as_ref().err()
+        self.lock_file.get().filter(|_| self.is_lock_file_needed.get())?.as_ref().err()
     }
 
     /// Refuses two lock files that have a provider in common at different releases: a state that
@@ -56,13 +58,22 @@ impl Directory {
 
     /// `None` if it cannot be read, which [`Self::lock_file_error`] then tells.
     fn lock_file(&self) -> Option<&LockFile> {
-        self.lock_file.get_or_init(|| providers::read_lock_file(&self.path)).as_deref().ok()
+        self.is_lock_file_needed.set(true);
+        self.read_lock_file().ok()
+    }
+
+    fn read_lock_file(&self) -> Result<&LockFile, &Error> {
+        self.lock_file.get_or_init(|| providers::read_lock_file(&self.path)).as_deref()
     }
 }
 
 impl Workdir for Directory {
     fn pins(&self) -> &[(Source, Version)] {
         self.lock_file().map_or(&[], |lock_file| &lock_file.pins)
+    }
+
+    fn try_pins(&self) -> Result<&[(Source, Version)]> {
+        Ok(&self.read_lock_file().map_err(Error::clone)?.pins)
     }
 
     /// A release may be pinned under both registries' hosts, whose packages differ.

@@ -34,7 +34,7 @@ fn the_summary_comes_first_and_then_what_needs_attention() {
 | Status | States | Meaning |
 | --- | ---: | --- |
 | **failed** | 1 | could not be read, locked or written |
-| pending | 1 | apply has changes to write |
+| pending | 1 | upstate apply has changes to write |
 
 Notes: 1 error.
 

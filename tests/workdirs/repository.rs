@@ -68,7 +68,7 @@ fn apply_refuses_a_backend_that_changed_since_init() {
     sandbox.write("terraform.tfstate", old_string());
     let before = sandbox.files();
 
-    sandbox.run("plan --workdirs .").exits(0).says("apply will refuse its directory");
+    sandbox.run("plan --workdirs .").exits(0).says("`upstate apply` will refuse its directory");
     sandbox.run(APPLY).exits(1).says("its backend changed since `init`");
 
     assert!(sandbox.files() == before);

@@ -50,8 +50,8 @@ impl Advice {
             }
             Self::Undo { .. } => "To undo: ".to_owned(),
             Self::MoveLockFiles { states } => format!(
-                "The upgrade takes {} past the release in the lock file, which may then refuse \
-                 to plan. Move the lock files first, with init -upgrade in Terraform or OpenTofu.",
+                "For {}, the upgrade goes past the release in the lock file, which may refuse the \
+                 result. The lock file must move first: run init -upgrade in Terraform or OpenTofu.",
                 count(*states, "state")
             ),
             Self::Strict { states } => format!(

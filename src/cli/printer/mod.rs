@@ -13,9 +13,9 @@ pub(super) use self::advice::Advice;
 use self::html::Page;
 use self::markdown::Comment;
 use self::progress::Progress;
+use super::criteria::Criteria;
 use super::exit::Exit;
 use super::format::OutputFormat;
-use super::gate::Gate;
 use super::json::{self, Summary};
 use super::label::Label;
 use super::terminal::{Output, complain};
@@ -47,7 +47,7 @@ pub(super) struct Printer {
     output: Output,
     layout: Layout,
     detail: Detail,
-    gate: Gate,
+    criteria: Criteria,
     summary: Summary,
     counts: Counts,
     empty_targets: Vec<String>,
@@ -56,7 +56,12 @@ pub(super) struct Printer {
 }
 
 impl Printer {
-    pub(super) fn new(output: Output, format: OutputFormat, detail: Detail, gate: Gate) -> Self {
+    pub(super) fn new(
+        output: Output,
+        format: OutputFormat,
+        detail: Detail,
+        criteria: Criteria,
+    ) -> Self {
         let layout = match format {
             OutputFormat::Text => Layout::Text,
             OutputFormat::Json => Layout::Json,
@@ -68,7 +73,7 @@ impl Printer {
         let stands_alone = format != OutputFormat::Text && detail == Detail::Outcome;
         let detail = if stands_alone { Detail::Findings } else { detail };
         let (summary, counts, empty_targets, advice) = Default::default();
-        Self { output, layout, detail, gate, summary, counts, empty_targets, advice }
+        Self { output, layout, detail, criteria, summary, counts, empty_targets, advice }
     }
 
     pub(super) fn run(
@@ -122,7 +127,7 @@ impl Printer {
         for note in notes {
             *summary.notes.entry(note.kind).or_default() += 1;
         }
-        if self.gate.strict && coverage.is_in_doubt(notes) {
+        if self.criteria.strict && coverage.is_in_doubt(notes) {
             counts.failing_strict += 1;
         } else if *status == Status::Pending {
             counts.writable += 1;
@@ -140,7 +145,7 @@ impl Printer {
 
     /// Whether `apply` would write a state that its own directory may then be unable to open.
     pub(super) fn would_lock_out(&self) -> bool {
-        self.counts.past_lock_file > 0 && !self.gate.strict
+        self.counts.past_lock_file > 0 && !self.criteria.strict
     }
 
     /// How many states so far have this status.
@@ -185,11 +190,11 @@ impl Printer {
 
     fn exit(&self) -> Exit {
         let failures = self.count(Status::Failed) + self.count(Status::Blocked);
-        let lacks_states = self.gate.refuses_empty_targets() && !self.empty_targets.is_empty();
+        let lacks_states = self.criteria.refuses_empty_targets() && !self.empty_targets.is_empty();
         let due = self.count(Status::Pending) + self.count(Status::Behind);
         if failures > 0 || self.counts.failing_strict > 0 || lacks_states {
             Exit::Failure
-        } else if self.gate.detailed_exitcode && due > 0 {
+        } else if self.criteria.detailed_exitcode && due > 0 {
             Exit::Due
         } else {
             Exit::Success
@@ -197,7 +202,7 @@ impl Printer {
     }
 
     fn report_empty_targets(&mut self) {
-        let is_failure = self.gate.refuses_empty_targets();
+        let is_failure = self.criteria.refuses_empty_targets();
         self.output.flush();
         for message in self.empty_targets.iter().map(|name| text::no_state_in(name)) {
             if is_failure {

@@ -15,11 +15,11 @@ use crate::upgraders::Recorded;
 #[derive(Serialize)]
 struct ListReport {
     report_version: u32,
-    providers: Vec<Coverage>,
+    providers: Vec<ListedProvider>,
 }
 
 #[derive(Serialize)]
-struct Coverage {
+struct ListedProvider {
     provider: String,
     releases: &'static [Version],
     /// The releases that were read from source, and not from a binary.
@@ -54,10 +54,10 @@ pub(super) fn run(name: Option<&str>, shared: &Shared) -> Result<Exit> {
 }
 
 /// The provider of that name, or all of them.
-fn select(name: Option<&str>) -> Result<Vec<Coverage>> {
-    let Some(name) = name else { return Ok(Recorded::all().iter().map(coverage).collect()) };
+fn select(name: Option<&str>) -> Result<Vec<ListedProvider>> {
+    let Some(name) = name else { return Ok(Recorded::all().iter().map(listed).collect()) };
     match Recorded::named(&terraform_name(name)) {
-        Some(recorded) => Ok(vec![coverage(recorded)]),
+        Some(recorded) => Ok(vec![listed(recorded)]),
         None => Err(Error::usage("there is no such catalogue").hint("`provider list` names all")),
     }
 }
@@ -70,7 +70,7 @@ fn table(rows: &Rows, format: OutputFormat) -> Result<String> {
     }
 }
 
-fn coverage(recorded: &'static Recorded) -> Coverage {
+fn listed(recorded: &'static Recorded) -> ListedProvider {
     let (catalogue, registry, name) = (recorded.catalogue(), Registry::built_in(), recorded.name);
     let newest =
         || catalogue.types.iter().filter_map(|(it, entry)| Some((it, (*entry.versions.last()?)?)));
@@ -82,7 +82,7 @@ fn coverage(recorded: &'static Recorded) -> Coverage {
             reason: registry.why_missing(name, resource_type, from),
         })
     });
-    Coverage {
+    ListedProvider {
         provider: format!("{}/{name}", recorded.namespace),
         releases: &catalogue.releases,
         from_source: &catalogue.from_source,
@@ -98,23 +98,27 @@ fn headed(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Rows {
     std::iter::once(headings.iter().map(ToString::to_string).collect()).chain(rows).collect()
 }
 
-fn overview(providers: &[Coverage]) -> Rows {
-    let row = |Coverage { provider, releases, from_source, types, steps }: &Coverage| {
-        let [first, last] = [releases.first(), releases.last()]
-            .map(|release| release.map(Version::to_string).unwrap_or_default());
-        let mut releases = format!("{}, {first} to {last}", releases.len());
-        if !from_source.is_empty() {
-            releases += &format!(" ({} read from source)", from_source.len());
-        }
-        let built_in = steps.iter().filter(|step| step.built_in).count();
-        let counts = [*types, steps.len(), built_in, steps.len() - built_in];
-        [provider.clone(), releases].into_iter().chain(counts.map(|it| it.to_string())).collect()
-    };
+fn overview(providers: &[ListedProvider]) -> Rows {
+    let row =
+        |ListedProvider { provider, releases, from_source, types, steps }: &ListedProvider| {
+            let [first, last] = [releases.first(), releases.last()]
+                .map(|release| release.map(Version::to_string).unwrap_or_default());
+            let mut releases = format!("{}, {first} to {last}", releases.len());
+            if !from_source.is_empty() {
+                releases += &format!(" ({} read from source)", from_source.len());
+            }
+            let built_in = steps.iter().filter(|step| step.built_in).count();
+            let counts = [*types, steps.len(), built_in, steps.len() - built_in];
+            [provider.clone(), releases]
+                .into_iter()
+                .chain(counts.map(|it| it.to_string()))
+                .collect()
+        };
     let headings = ["provider", "releases", "types", "steps", "built in", "provider only"];
     headed(&headings, providers.iter().map(row))
 }
 
-fn steps(provider: &Coverage) -> Rows {
+fn steps(provider: &ListedProvider) -> Rows {
     let row = |ListedStep { resource_type, from, built_in, reason }: &ListedStep| {
         let source = match (built_in, reason) {
             (true, _) => "built in".to_owned(),

@@ -54,6 +54,10 @@ pub(super) enum Finding<'a> {
         target: NamedRelease<'a>,
         pinned: &'a Version,
     },
+    LockFileUnreadable {
+        target: NamedRelease<'a>,
+        error: &'a Error,
+    },
     PinsNamesake {
         label: &'a str,
         pinned: &'a Source,
@@ -111,6 +115,11 @@ pub(super) enum Finding<'a> {
         stored: u64,
         due: u64,
         binary_would_help: bool,
+    },
+    IdentityBehindWithoutTarget {
+        provider: &'a str,
+        stored: u64,
+        newest: u64,
     },
     IdentityNotUpgraded(FailedCall<'a>),
     IdentityNotKnown(NamedRelease<'a>),
@@ -274,6 +283,7 @@ impl Finding<'_> {
             | Self::IdentityAllNull
             | Self::IdentityUnexpected(_)
             | Self::IdentityBehind { .. }
+            | Self::IdentityBehindWithoutTarget { .. }
             | Self::IdentityNotUpgraded(_)
             | Self::IdentitySchemasFail(_) => NoteKind::Identity,
             Self::PastLockFile { .. } => NoteKind::PastLockFile,
@@ -293,6 +303,7 @@ impl Finding<'_> {
             | Self::TypeNotRecorded(_)
             | Self::NewerThanRecorded { .. }
             | Self::IdentityNotKnown(_)
+            | Self::LockFileUnreadable { .. }
             | Self::TokenNotInRelease(_)
             | Self::NoCatalogueOrTarget { .. }
             | Self::NoCatalogueOrBinary { .. }

@@ -93,6 +93,9 @@ impl fmt::Display for Finding<'_> {
                  {target}; first move it, with `terraform init -upgrade` or `tofu init -upgrade`",
                 target.provider
             ),
+            Self::LockFileUnreadable { target, error } => {
+                write!(f, "it is not known whether {target} is past the lock file: {error}")
+            }
             Self::PinsNamesake { label, pinned } => write!(
                 f,
                 "the state needs the provider {label}, but the lock file has {}; \
@@ -174,6 +177,11 @@ impl fmt::Display for Finding<'_> {
                 write!(f, "identity version {stored} to {due} is due, and only the provider has ")?;
                 write!(f, "that step; {}{REFRESH}", offer_binary(*binary_would_help))
             }
+            Self::IdentityBehindWithoutTarget { provider, stored, newest } => write!(
+                f,
+                "its identity is at version {stored}; the newest known {provider} has {newest}; \
+                 to raise it, pass --provider {provider}@VERSION and that release's --plugin-dir"
+            ),
             Self::IdentityNotUpgraded(FailedCall { provider, version, failure }) => write!(
                 f,
                 "given its identity at version {version}, the unconfigured {provider} {failure}; \

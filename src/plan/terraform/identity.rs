@@ -9,7 +9,7 @@ use crate::plan::finding::{FailedCall, Finding};
 use crate::plan::perform::Performer;
 use crate::plan::report::ChangeKind;
 use crate::state::StateError;
-use crate::state::terraform::{Identity, Instance};
+use crate::state::terraform::{Instance, ResourceIdentity};
 
 /// Raises the identity to the version `to`, or notes why not.
 pub(super) fn upgrade<'a>(
@@ -18,7 +18,8 @@ pub(super) fn upgrade<'a>(
     to: u64,
 ) -> Result<(), StateError> {
     let Instance { object, address, identity, .. } = instance;
-    let (Some(binary), Some(Identity { version, value: Some(value) })) = (&steps.binary, identity)
+    let (Some(binary), Some(ResourceIdentity { version, value: Some(value) })) =
+        (&steps.binary, identity)
     else {
         return Ok(());
     };
@@ -36,7 +37,7 @@ pub(super) fn upgrade<'a>(
                 return Ok(());
             }
         };
-        Identity::store(performer.splice, object, to, &answer.attributes)?;
+        ResourceIdentity::store(performer.splice, object, to, &answer.attributes)?;
         for warning in &answer.warnings {
             performer.draft.note(address, &Finding::BinaryWarns { provider, warning });
         }

@@ -8,14 +8,14 @@ use crate::state::json::{Object, Splice};
 const VALUE: &str = "identity";
 const VERSION: &str = "identity_schema_version";
 
-pub(crate) struct Identity<'a> {
+pub(crate) struct ResourceIdentity<'a> {
     /// 0 where none is stored.
     pub(crate) version: u64,
     /// Terraform goes by the version even where this is missing.
     pub(crate) value: Option<Object<'a>>,
 }
 
-impl<'a> Identity<'a> {
+impl<'a> ResourceIdentity<'a> {
     pub(super) fn of(instance: &Object<'a>) -> Result<Option<Self>, StateError> {
         let version = instance.whole_number(VERSION)?.unwrap_or(0);
         let value = instance.object(VALUE)?;

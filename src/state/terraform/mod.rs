@@ -19,7 +19,7 @@ use super::json::{Member, Object, Raw, Splice};
 use crate::engine::catalogue::Type;
 use crate::engine::{Attributes, Node, Unparsed};
 use address::MAX_RESOURCE_ADDRESS;
-pub(crate) use identity::Identity;
+pub(crate) use identity::ResourceIdentity;
 pub(crate) use marks::Marks;
 
 /// A format 4 document, indexed a resource at a time. Attributes stay text until they are asked for.
@@ -44,7 +44,7 @@ pub(crate) struct Instance<'a> {
     pub(crate) schema_version: u64,
     pub(crate) body: Body<'a>,
     /// `None` if neither an identity nor a version above 0 is stored.
-    pub(crate) identity: Option<Identity<'a>>,
+    pub(crate) identity: Option<ResourceIdentity<'a>>,
 }
 
 /// The addresses of the instances so far, as hashes: a state may have a million.
@@ -145,7 +145,7 @@ impl<'a> Instance<'a> {
         };
         let provider = provider_of(&object)?;
         let schema_version = object.whole_number("schema_version")?.unwrap_or(0);
-        let identity = Identity::of(&object)?;
+        let identity = ResourceIdentity::of(&object)?;
         Ok(Self { object, address, provider, schema_version, body, identity })
     }
 

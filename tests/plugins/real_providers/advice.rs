@@ -10,6 +10,7 @@ use crate::support::*;
 #[ignore = "needs real providers"]
 fn the_release_to_go_through_leads_on() {
     let sandbox = Sandbox::with("testdata/cases/dead-end-advice");
+    run(&sandbox, "audit .").exits(0).says("1 behind").says("go through aws 5.100.0");
     let with_binary = run(&sandbox, "plan . --detailed-exitcode").exits(2);
     with_binary
         .says("Struct: batch.resourceJobQueue")

@@ -3,7 +3,7 @@
 use clap::Args;
 
 #[derive(Args, Clone, Copy)]
-pub(super) struct Gate {
+pub(super) struct Criteria {
     /// Exit with 2 if a state is pending or behind, and with 1 if a target holds no state
     #[arg(long)]
     pub(super) detailed_exitcode: bool,
@@ -16,7 +16,7 @@ pub(super) struct Gate {
     allow_empty: bool,
 }
 
-impl Gate {
+impl Criteria {
     pub(super) fn refuses_empty_targets(self) -> bool {
         (self.detailed_exitcode || self.strict) && !self.allow_empty
     }
