@@ -22,12 +22,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::engine::catalogue::{Type, TypeEntry, join};
-use crate::engine::target::Release;
 use crate::engine::{Attributes, Registry, Request, Scalar, Stored, UpgradeError, convert};
 #[cfg(feature = "plugin")]
 pub use crate::plugin::verify::{Comparison, Proof, ProviderError, RealProvider};
 use crate::state::terraform::flatmap;
-use crate::upgraders::Recorded;
+use crate::upgraders::{Leftovers, Recorded};
 
 /// One input, and what the real provider made of it.
 #[derive(Debug, Clone)]
@@ -37,7 +36,8 @@ pub struct Pair(PairLine);
 struct PairLine {
     pair_version: Option<u32>,
     provider: String,
-    release: Option<String>,
+    #[serde(default)]
+    release: Value,
     #[serde(rename = "type")]
     resource_type: String,
     from: u64,
@@ -99,14 +99,14 @@ impl Pair {
         let mut attributes = self.input(entry)?;
         let request = Request::new(provider, resource_type, Stored::At(*from), *to);
         registry.upgrade(request, &mut attributes)?;
-        let release = self.0.release.as_ref().and_then(|text| text.parse().ok());
-        let release = release.unwrap_or(Release::Latest);
-        registry.drop_removed(provider, resource_type, &release, &mut attributes);
+        let release = self.0.release.as_str().and_then(|text| text.parse().ok());
+        let leftovers =
+            registry.drop_removed(provider, resource_type, release.as_ref(), &mut attributes);
         let actual = attributes.to_json().map_err(|error| unusable(error.to_string()))?;
 
         let of = entry.and_then(|entry| entry.schema_from(*to)).map(|schema| &schema.root);
         let mut paths = Vec::new();
-        compare(&actual, expected, of, "", &mut paths);
+        compare(&actual, expected, of, leftovers, "", &mut paths);
         paths.retain(|path| !volatile.contains(path) || actual[path].is_null());
         if paths.is_empty() { Ok(actual) } else { Err(PairError::Differs(paths)) }
     }
@@ -140,6 +140,7 @@ fn compare(
     actual: &Value,
     expected: &Value,
     of: Option<&Type>,
+    leftovers: Leftovers,
     path: &str,
     paths: &mut Vec<String>,
 ) {
@@ -151,20 +152,21 @@ fn compare(
         }
         (Value::Object(members), Value::Object(wanted)) => {
             for (key, value) in wanted {
-                compare(&actual[key], value, child(key), &join(path, key), paths);
+                compare(&actual[key], value, child(key), leftovers, &join(path, key), paths);
             }
             let mut left_over = members.keys().filter(|key| !wanted.contains_key(*key));
             if matches!(of, Some(Type::Map(_))) {
                 left_over.next().is_none()
             } else {
-                paths.extend(left_over.map(|key| join(path, key)));
+                let faults = left_over.filter(|_| leftovers == Leftovers::AreFaults);
+                paths.extend(faults.map(|key| join(path, key)));
                 true
             }
         }
         (Value::Array(items), Value::Array(wanted)) if items.len() != wanted.len() => false,
         (Value::Array(items), Value::Array(wanted)) if matches!(of, Some(Type::List(_))) => {
             for (index, (item, value)) in items.iter().zip(wanted).enumerate() {
-                compare(item, value, child("0"), &join(path, &index.to_string()), paths);
+                compare(item, value, child("0"), leftovers, &join(path, &index.to_string()), paths);
             }
             true
         }
@@ -173,7 +175,7 @@ fn compare(
             wanted.iter().all(|value| {
                 let found = unmatched.iter().position(|item| {
                     let mut inner = Vec::new();
-                    compare(item, value, child("0"), path, &mut inner);
+                    compare(item, value, child("0"), leftovers, path, &mut inner);
                     inner.is_empty()
                 });
                 found.map(|index| unmatched.remove(index)).is_some()

@@ -36,16 +36,33 @@ impl Registry {
         &self,
         provider: &str,
         resource_type: &str,
-        release: &Release,
+        release: Option<&Release>,
         attributes: &mut Attributes,
-    ) {
-        if std::ptr::eq(self, Self::built_in())
-            && let Some(catalogue) = Recorded::named(provider).map(Recorded::catalogue)
-            && let Some(entry) = catalogue.types.get(resource_type)
-        {
-            attributes.drop_removed(entry, Position::of(release, catalogue));
+    ) -> Leftovers {
+        if !std::ptr::eq(self, Self::built_in()) {
+            return Leftovers::AreFaults;
+        }
+        let catalogue = Recorded::named(provider).map(Recorded::catalogue);
+        let Some((catalogue, release)) = catalogue.zip(release) else {
+            return Leftovers::MayRemain;
+        };
+        let position = Position::of(release, catalogue);
+        if let Some(entry) = catalogue.types.get(resource_type) {
+            attributes.drop_removed(entry, position);
+        }
+        match position {
+            Position::Recorded(_) => Leftovers::AreFaults,
+            _ => Leftovers::MayRemain,
         }
     }
+}
+
+/// What a cross-test is to make of attributes that an upgrade leaves and the provider lacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Leftovers {
+    AreFaults,
+    /// The release is not a recorded one, so only what it surely lacks was dropped.
+    MayRemain,
 }
 
 /// A provider that has a catalogue.

@@ -178,12 +178,9 @@ impl<'a, 'i, I: StoredInstance<'a>> Upgrade<'i, I> {
                     return Err(Finding::BinaryFailed(call).into());
                 }
             }
-        } else if let Some(release) = &steps.release
-            // Pulumi's outputs also hold what no Terraform schema has.
-            && I::FORMAT == Format::Terraform
-            && self.is_due()
-        {
-            let attributes = &mut new.attributes;
+        } else if self.is_due() && I::FORMAT == Format::Terraform {
+            // Not for Pulumi, whose outputs also hold what no Terraform schema has.
+            let (release, attributes) = (steps.release.as_ref(), &mut new.attributes);
             self.registry.drop_removed(&steps.provider, resource_type, release, attributes);
         }
         Ok(Upgraded::Done(new))

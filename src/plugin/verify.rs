@@ -17,6 +17,7 @@ use super::value;
 use crate::engine::provider::{Input, Provider, ProviderFailure};
 use crate::engine::target::Release;
 use crate::engine::{Attributes, Registry, Request, Stored};
+use crate::upgraders::Leftovers;
 
 /// A provider binary that answers questions. It is not configured, and ends when this is dropped.
 ///
@@ -32,7 +33,8 @@ use crate::engine::{Attributes, Registry, Request, Stored};
 /// ```
 pub struct RealProvider {
     name: String,
-    release: Release,
+    /// `None` if the program's path does not tell.
+    release: Option<Release>,
     binary: Arc<Binary>,
 }
 
@@ -82,13 +84,12 @@ impl RealProvider {
     /// If it is no provider of plugin protocol 5 or 6.
     pub fn start(name: &str, program: impl AsRef<Path>) -> Result<Self, ProviderError> {
         let program = std::path::absolute(program).map_err(ProviderError::of)?;
-        let release =
-            Package::at(&program).map_or(Release::Latest, |it| Release::Exact(it.release));
+        let release = Package::at(&program).map(|package| Release::Exact(package.release));
         let binary = Binary::open(program, Binary::TIMEOUT, None).map_err(ProviderError::of)?;
         Ok(Self::of(name, release, Arc::new(binary)))
     }
 
-    pub(crate) fn of(name: &str, release: Release, binary: Arc<Binary>) -> Self {
+    pub(crate) fn of(name: &str, release: Option<Release>, binary: Arc<Binary>) -> Self {
         Self { name: name.to_owned(), release, binary }
     }
 
@@ -157,7 +158,8 @@ impl RealProvider {
         if let Err(error) = registry.upgrade(request, &mut attributes) {
             return Ok(Comparison::Differs(error.to_string()));
         }
-        registry.drop_removed(&self.name, resource_type, &self.release, &mut attributes);
+        let release = self.release.as_ref();
+        let leftovers = registry.drop_removed(&self.name, resource_type, release, &mut attributes);
         let result = match attributes.to_json() {
             Ok(result) => result,
             Err(error) => return Ok(Comparison::Differs(error.to_string())),
@@ -170,7 +172,7 @@ impl RealProvider {
         };
         let schema = self.binary.schema(resource_type).map_err(ProviderError::of)?;
         let left_over = Vec::from_iter(value::removed_in(&result, &schema.root, ""));
-        if !left_over.is_empty() {
+        if leftovers == Leftovers::AreFaults && !left_over.is_empty() {
             let paths = left_over.join(", ");
             return Ok(Comparison::Differs(format!("the steps leave {paths}, which it lacks")));
         }

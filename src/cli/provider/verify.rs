@@ -72,7 +72,7 @@ fn compare(sample: &SampleArgs) -> Result<VerifyReport> {
         for (release, package) in releases {
             // A host for each, so that only one provider runs at a time.
             let binary = sample.plugins.host()?.open(&package)?;
-            let provider = RealProvider::of(&name, Release::Exact(release.clone()), binary);
+            let provider = RealProvider::of(&name, Some(Release::Exact(release.clone())), binary);
             let proofs = provider.verify(registry, seed, cases);
             for proof in proofs.map_err(|error| Error::of(ErrorKind::Provider, error))? {
                 let Proof { resource_type, from, to, agreed, mismatches } = proof;

@@ -111,6 +111,7 @@ fn only_conform_drops_a_removed_attribute() {
 #[rstest]
 #[case("random@3.9.0", &["random_string 0"])]
 #[case("google@7.33.0", &[])]
+#[case::not_recorded("google@7.26.0", &[])]
 #[case("aws@6.46.0", &[])]
 #[ignore = "needs real providers"]
 fn the_built_in_steps_hold_on_made_up_states(#[case] release: &str, #[case] unproven: &[&str]) {

@@ -45,21 +45,26 @@ async function chart(page, id) {
 
 test("the charts have the numbers of the JSON report", async () => {
   const page = await open(browser, html);
-  const isBehind = (note) => ["no-target", "needs-provider", "needs-secret"].includes(note.kind);
+  const behind = ["no-target", "needs-provider", "needs-secret", "held-by-flag"];
+  const isBehind = (note) => behind.includes(note.kind);
   const due = (state) => [...state.changes, ...state.notes.filter(isBehind)];
   const distinct = (key) => states.flatMap((it) => [...new Set(due(it).map((item) => item[key]))]);
-  const writers = states.filter((it) => it.format).map((it) => it.written_by.match(/^\d+\.\d+/)[0]);
+  const writer = ({ format, written_by: version }) =>
+    format === "pulumi" ? "Pulumi, unknown" : `Terraform ${version.match(/^\d+\.\d+/)[0]}`;
   const types = distinct("address").flatMap(
-    (it) => it?.match(/\b(aws|random)_\w+(?=\.)/)?.[0] ?? [],
+    (it) => it?.match(/\b(aws|random)_\w+(?=\.)|aws:[\w/]+:\w+/)?.[0] ?? [],
   );
+  const label = ({ status, coverage }) =>
+    status === "current" && coverage.checked === 0 ? "unchecked" : status;
 
-  assert.deepEqual(await chart(page, "writers"), tally(writers.map((it) => `Terraform ${it}`)));
+  const readable = states.filter((it) => it.format);
+  assert.deepEqual(await chart(page, "writers"), tally(readable.map(writer)));
   assert.deepEqual(await chart(page, "behind"), tally(distinct("kind")));
   assert.deepEqual(await chart(page, "types"), tally(types));
-  const tiles = (await texts(page, "#statuses li")).map((it) => it.split(" ", 2).reverse());
+  const tiles = (await texts(page, "#statuses li")).map((it) => it.split(" ", 2));
   assert.deepEqual(
-    tiles,
-    Object.entries(summary.states).map((it) => it.map(String)),
+    Object.fromEntries(tiles.map(([number, name]) => [name, Number(number)])),
+    tally(states.map(label)),
   );
   assert.ok(tiles.length > 3);
 
@@ -184,8 +189,8 @@ test("hostile text stays text, and nothing is requested", async () => {
 
   assert.deepEqual((await names(page)).sort(), locations(json.states).map(spelt).sort());
   assert.deepEqual(
-    await texts(page, "tr.pending td:nth-child(3)"),
-    HOSTILE.map((it) => `Terraform ${spelt(it)}`),
+    await texts(page, "tr.unchecked td:nth-child(3)"),
+    HOSTILE.map((it) => `Pulumi ${spelt(it)}`),
   );
   const addresses = await texts(page, "#states li code");
   for (const { address } of json.states.flatMap((it) => it.changes))
@@ -244,7 +249,7 @@ test("an empty fleet says so", async () => {
 
   assert.deepEqual(
     [await texts(page, "h1, p"), page.incidents],
-    [["upstate: 0 states", "No state was found."], []],
+    [["upstate: 0 states", "No state was found.", "Targets that hold no state: ."], []],
   );
 });
 

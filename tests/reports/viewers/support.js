@@ -41,14 +41,14 @@ export function fleet(files, ...folders) {
 }
 
 /** A state that is pending for the latest random provider. */
-export function oldState({ type = "random_string", version = 1, key, writer = "1.5.7" } = {}) {
+export function oldState({ type = "random_string", version = 1, key } = {}) {
   const attributes = { id: "none", length: 7, number: true, result: "hunter2" };
   const provider = 'provider["registry.terraform.io/hashicorp/random"]';
   const instances = [{ index_key: key, schema_version: version, attributes }];
   const resources = [{ mode: "managed", type, name: "a", provider, instances }];
   return JSON.stringify({
     version: 4,
-    terraform_version: writer,
+    terraform_version: "1.5.7",
     serial: 1,
     lineage: "l",
     resources,
@@ -59,10 +59,20 @@ export function copies(number, text) {
   return Object.fromEntries(Array.from({ length: number }, (_, n) => [`s${n}.tfstate`, text]));
 }
 
-/** For each hostile text, a pending and a failed state that have it wherever it can go. */
+/** An export of which nothing can be checked. Unlike Terraform's, its writer may be any text. */
+function unknownStack(writer) {
+  const type = "acme:index:Thing";
+  const resource = { urn: `urn:pulumi:dev::app::${type}::a`, custom: true, id: "a", type };
+  const resources = [{ ...resource, outputs: { id: "a" } }];
+  const manifest = { time: "2024-01-01T00:00:00Z", magic: "", version: writer };
+  return JSON.stringify({ version: 3, deployment: { manifest, resources } });
+}
+
+/** For each hostile text, a pending, a failed and an unchecked state that have it wherever it can go. */
 export function hostileFleet() {
   const files = HOSTILE.flatMap((text, n) => [
-    [`${n}${text}.tfstate`, oldState({ key: text, writer: text })],
+    [`${n}${text}.tfstate`, oldState({ key: text })],
+    [`stack-${n}.json`, unknownStack(text)],
     [`${n}${text}-cut.tfstate`, "{"],
   ]);
   return fleet(Object.fromEntries(files));
