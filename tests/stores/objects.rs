@@ -253,7 +253,7 @@ fn workspaces_that_cannot_be_listed_do_not_pass_a_strict_run() {
     let sandbox = store.sandbox();
     sandbox.run(&format!("{PLAN} --strict")).exits(0);
 
-    store.proxy.on(|it| if it.what.contains("list-type") { Act::Answer(403) } else { Act::Pass });
+    store.proxy.on(|it| if it.what.contains("list-type") { Act::Deny } else { Act::Pass });
 
     sandbox.run(PLAN).exits(0).says("1 pending").says("unchecked: listing is denied");
     sandbox.run(&format!("{PLAN} --strict")).exits(1);

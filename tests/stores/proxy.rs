@@ -19,6 +19,8 @@ pub(crate) enum Act {
     Pass,
     /// Answer with this status. In PostgreSQL's protocol, hang up.
     Answer(u16),
+    /// Answer as S3 does where a policy forbids the request.
+    Deny,
     HangUp,
 }
 
@@ -109,6 +111,9 @@ impl Proxy {
             let instead = |act| match act {
                 Act::Answer(status) => {
                     Some(Message::new(status).body(if is_head { "" } else { &echo }))
+                }
+                Act::Deny => {
+                    Some(Message::new(403).body("<Error><Code>AccessDenied</Code></Error>"))
                 }
                 _ => None,
             };
