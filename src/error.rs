@@ -28,6 +28,8 @@ pub(crate) enum ErrorKind {
     NotAState,
     /// A store refused or failed, and would again.
     Store,
+    /// A store turned a request down, or it was never sent, so it had no effect.
+    Declined,
     /// A store failed, and the same request may succeed later.
     Transient,
     /// The credentials are good, but their policy allows no listing.
@@ -40,6 +42,8 @@ pub(crate) enum ErrorKind {
     LockLeft,
     /// Something else wrote the state first, and that was kept.
     Changed,
+    /// A write failed, and yet the state may no longer have its old bytes.
+    Unconfirmed,
     /// upstate will not do it, since that could lose something.
     Refused,
     /// A signal asked upstate to stop.
@@ -115,6 +119,21 @@ impl Error {
     pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
         self.0.kind = kind;
         self
+    }
+
+    /// For the failure of a step that follows one which did take effect.
+    #[must_use]
+    pub(crate) fn after_an_effect(self) -> Self {
+        match self.kind() {
+            ErrorKind::Declined | ErrorKind::ListingDenied => self.with_kind(ErrorKind::Store),
+            _ => self,
+        }
+    }
+
+    /// For a failure that came before anything was sent to the store.
+    #[must_use]
+    pub(crate) fn before_any_effect(self) -> Self {
+        if self.is_transient() { self } else { self.with_kind(ErrorKind::Declined) }
     }
 
     pub(crate) fn is_transient(&self) -> bool {

@@ -34,13 +34,21 @@ pub(crate) fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Runs `here` on this thread, and meanwhile `elsewhere` on another.
+/// Runs `here` on this thread, and meanwhile `elsewhere` on another, or afterwards if the system
+/// gives no thread.
 pub(crate) fn in_parallel<A, B: Send>(
     here: impl FnOnce() -> A,
     elsewhere: impl FnOnce() -> B + Send,
 ) -> (A, B) {
+    let elsewhere = Mutex::new(Some(elsewhere));
+    let run = || hold(&elsewhere).take().expect("only one thread is given the work")();
     std::thread::scope(|scope| {
-        let elsewhere = scope.spawn(elsewhere);
-        (here(), elsewhere.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        let thread = std::thread::Builder::new().spawn_scoped(scope, run);
+        let first = here();
+        let second = match thread {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(_) => run(),
+        };
+        (first, second)
     })
 }

@@ -77,6 +77,23 @@ pub(crate) fn shell_word(word: &str) -> String {
     }
 }
 
+/// A word of the command line that upstate could make nothing of. If it may be a mistyped URL or
+/// setting, all that could be a secret is left out.
+#[cfg(feature = "cli")]
+pub(crate) fn masked(word: &str) -> Cow<'_, str> {
+    let first_part = word.split('/').next().unwrap_or_default();
+    let has_password = word.split_once(':').is_some_and(|(_, rest)| rest.contains('@'));
+    let has_query = word.split_once('?').is_some_and(|(_, rest)| rest.contains('='));
+    match word.find([':', '=', '?']) {
+        // A key in base64 ends so.
+        Some(end) if word[end..].bytes().all(|byte| byte == b'=') => "...".into(),
+        Some(end) if has_password || has_query || first_part.contains([':', '=']) => {
+            format!("{}...", &word[..=end]).into()
+        }
+        _ => word.into(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use rstest::rstest;

@@ -2,6 +2,7 @@
 //! unless asked for: see docs/development.md.
 
 mod cases;
+mod choosing;
 mod cli;
 mod encrypted;
 mod engine;
@@ -11,6 +12,7 @@ mod identities;
 mod input;
 mod layout;
 mod legacy;
+mod limits;
 mod mutations;
 mod pairs;
 mod plugins;
@@ -22,6 +24,8 @@ mod real_tools;
 mod released;
 mod reports;
 mod rollout;
+mod runs;
+mod saved_plans;
 mod stores;
 mod support;
 mod terraform;

@@ -91,3 +91,41 @@ fn a_stack_that_was_never_deployed_is_current() {
 
     assert_eq!(verdict(&plan(&state, &upstate::Options::new())), "current");
 }
+
+#[rstest]
+fn a_write_never_makes_a_stale_checkpoint_the_live_one(#[values("", "-lock=false")] option: &str) {
+    let (sandbox, stale) = (Sandbox::new(), ".pulumi/stacks/app/dev.json");
+    let apply = format!("apply {stale} --enable aws --auto-approve {option}");
+    sandbox.write(stale, checkpoint());
+    sandbox.run(&apply).exits(0);
+    let supersede = |text: String| {
+        sandbox.write(stale, text);
+        File::open(sandbox.path(stale)).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        sandbox.write(&format!("{stale}.gz"), pack("gz", &checkpoint()));
+        sandbox.files()
+    };
+
+    for (line, text) in [("rollback --auto-approve", stamped()), (&apply, checkpoint())] {
+        let original = supersede(text);
+
+        sandbox.run(line).exits(1).says("Pulumi reads").says("dev.json.gz");
+
+        assert!(sandbox.files() == original);
+    }
+    sandbox.write("elsewhere/dev.json", checkpoint());
+    std::fs::remove_file(sandbox.path(stale)).unwrap();
+    sandbox.run("apply elsewhere --out .pulumi/stacks/app").exits(1).says("dev.json.gz");
+}
+
+#[test]
+fn the_next_run_renews_a_checksum_that_a_killed_one_left_stale() {
+    let (sandbox, stack) = (Sandbox::new(), ".pulumi/stacks/app/dev.json");
+    let attrs = |text: String| json!({"md5": BASE64_STANDARD.encode(Md5::digest(text))});
+    sandbox.write(stack, stamped());
+    sandbox.write(&format!("{stack}.attrs"), attrs(checkpoint()).to_string());
+
+    sandbox.run(APPLY).exits(0).never_says("upgraded");
+
+    assert_eq!(sandbox.json(&format!("{stack}.attrs")), attrs(stamped()));
+    assert_eq!(sandbox.leftovers(), [""; 0]);
+}

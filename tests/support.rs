@@ -79,6 +79,61 @@ impl Sandbox {
         sandbox
     }
 
+    /// With states that are pending for random 3.9.0, each beside its lock file and unlike the others.
+    pub(crate) fn pending(names: &[&str]) -> Self {
+        let sandbox = Self::new();
+        for name in names {
+            sandbox.write(name, old_string().replace("\"l\"", &format!("{name:?}")));
+            let lock = Path::new(name).with_file_name(".terraform.lock.hcl");
+            sandbox.write(lock.to_str().unwrap(), lock_file("3.9.0"));
+        }
+        sandbox
+    }
+
+    /// The states that have been written once, by their serial.
+    pub(crate) fn upgraded(&self) -> Vec<String> {
+        let names = self.files().into_keys().filter(|name| name.ends_with(".tfstate"));
+        names.filter(|name| self.json(name)["serial"] == 2).collect()
+    }
+
+    /// Runs upstate after `setup`, which is in the shell's language.
+    pub(crate) fn run_after(&self, setup: &str, line: &str) -> Ran {
+        Ran::of(self.command_after(setup, line), "")
+    }
+
+    pub(crate) fn command_after(&self, setup: &str, line: &str) -> Command {
+        let mut command = Command::new("/bin/sh");
+        command.args([
+            "-c",
+            &format!("{setup}; exec \"$0\" \"$@\""),
+            env!("CARGO_BIN_EXE_upstate"),
+        ]);
+        command.args(line.split_whitespace()).current_dir(self.path(""));
+        command.env_clear().env("UPSTATE_DATA_DIR", self.data());
+        command
+    }
+
+    /// Does nothing if there is none.
+    #[track_caller]
+    pub(crate) fn roll_back_every_run(&self) {
+        let list = self.run("runs list --format json").exits(0).json();
+        let ids: Vec<_> =
+            items(&list["runs"]).iter().map(|it| it["id"].as_str().unwrap()).collect();
+        if !ids.is_empty() {
+            // PostgreSQL needs a moment to notice that a connection has ended.
+            self.run(&format!("rollback {} --auto-approve -lock-timeout=3s", ids.join(" ")))
+                .exits(0);
+        }
+    }
+
+    /// The temporary files and the locks among the states, and in the data folder.
+    pub(crate) fn leftovers(&self) -> Vec<String> {
+        let is_left = |name: &String| {
+            name.ends_with(".tmp") || name.ends_with(".lock.info") || name.contains("locks/")
+        };
+        files(self.0.path()).into_keys().filter(is_left).collect()
+    }
+
     pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.0.path().join("work").join(name)
     }

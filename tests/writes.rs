@@ -6,6 +6,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Stdio;
 
 use pretty_assertions::assert_eq;
+use rstest::rstest;
 use rustix::fs::{FlockOperation, fcntl_lock};
 use serde_json::json;
 
@@ -236,4 +237,87 @@ fn out_keeps_namesakes_apart() {
         files(&sandbox.path("out")).into_keys().collect::<Vec<_>>(),
         ["a/s.tfstate", "b/s.tfstate"]
     );
+}
+
+#[rstest]
+#[case::another_lineage("\"l\"", "\"other\"", "another lineage")]
+#[case::higher_serial("\"serial\": 1", "\"serial\": 3", "a later state")]
+fn out_does_not_replace_another_history(#[case] was: &str, #[case] is: &str, #[case] why: &str) {
+    let (sandbox, theirs) = (pending(), old_string().replace(was, is));
+    sandbox.write("out/s.tfstate", &theirs);
+
+    sandbox.run("apply s.tfstate --out out").exits(1).says(why).never_says("To undo");
+
+    assert_eq!(sandbox.text("out/s.tfstate"), theirs);
+    sandbox.write("out/s.tfstate", old_string());
+    sandbox.run("apply s.tfstate --out out").exits(0);
+}
+
+#[rstest]
+#[case::another_stack("urn:pulumi:dev", "urn:pulumi:prod")]
+#[case::a_later_update("2024-01-01", "2024-01-02")]
+fn out_does_not_replace_another_stack(#[case] was: &str, #[case] is: &str) {
+    let (sandbox, theirs) = (Sandbox::new(), old_trail().to_string().replace(was, is));
+    sandbox.write("dev.json", old_trail().to_string());
+    sandbox.write("out/dev.json", &theirs);
+
+    sandbox.run("apply dev.json --out out --enable aws").exits(1).says("choose another --out");
+
+    assert_eq!(sandbox.text("out/dev.json"), theirs);
+}
+
+/// Linux's form of an ACL in which user 1234 has these rights, and the file's group none.
+#[cfg(target_os = "linux")]
+fn acl(rights: u16) -> Vec<u8> {
+    let entries = [
+        (1, 6, u32::MAX),
+        (2, rights, 1234),
+        (4, 0, u32::MAX),
+        (16, rights, u32::MAX),
+        (32, 0, u32::MAX),
+    ];
+    let entry = |(tag, rights, id): (u16, u16, u32)| {
+        [&tag.to_le_bytes()[..], &rights.to_le_bytes(), &id.to_le_bytes()].concat()
+    };
+    [2_u32.to_le_bytes().to_vec(), entries.map(entry).concat()].concat()
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_write_keeps_acls_and_extended_attributes_and_inherits_none() {
+    const ACCESS: &str = "system.posix_acl_access";
+    let sandbox = Sandbox::pending(&["own.tfstate", "plain.tfstate"]);
+    xattr::set(sandbox.path("own.tfstate"), ACCESS, &acl(4)).unwrap();
+    xattr::set(sandbox.path("own.tfstate"), "user.team", b"ops").unwrap();
+    xattr::set(sandbox.path(""), "system.posix_acl_default", &acl(6)).unwrap();
+    let access = |name: &str| {
+        let path = sandbox.path(name);
+        (mode(&path), [ACCESS, "user.team"].map(|it| xattr::get(&path, it).unwrap()))
+    };
+    let before = ["own.tfstate", "plain.tfstate"].map(access);
+
+    for line in ["apply own.tfstate plain.tfstate", "rollback"] {
+        sandbox.run(&format!("{line} --auto-approve")).exits(0);
+
+        assert_eq!(["own.tfstate", "plain.tfstate"].map(access), before);
+    }
+    sandbox.run("apply . --out out").exits(0);
+    assert_eq!(["out/own.tfstate", "out/plain.tfstate"].map(access), before);
+}
+
+#[rstest]
+fn the_next_run_removes_what_a_killed_one_left(
+    #[values("apply .", "apply . --auto-approve", "rollback --auto-approve")] line: &str,
+) {
+    let sandbox = pending();
+    sandbox.run(APPLY).exits(0);
+    sandbox.write(".upstate-abc123.tmp", old_string());
+    sandbox.write(".s.tfstate.lock.info", r#"{"ID": "1", "Operation": "upstate"}"#);
+    sandbox.write(".upstate-in-use.tmp", old_string());
+    let in_use = File::options().write(true).open(sandbox.path(".upstate-in-use.tmp")).unwrap();
+    fcntl_lock(&in_use, FlockOperation::NonBlockingLockExclusive).unwrap();
+
+    sandbox.run(line).exits(0);
+
+    assert_eq!(sandbox.leftovers(), ["work/.upstate-in-use.tmp"]);
 }

@@ -4,13 +4,17 @@
 
 use std::ffi::OsString;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{Parser, Subcommand};
 
+use super::apply::ApplyArgs;
 use super::rollback::RollbackArgs;
 use super::schema::SchemaName;
 use super::shared::Shared;
-use super::states::{ApplyArgs, PlanArgs, StateArgs};
-use super::{backend, provider, rollout};
+use super::states::PlanArgs;
+use super::targets::StateArgs;
+use super::{backend, provider, rollout, runs};
+use crate::text::masked;
 
 /// Options that Terraform also has, and spells with one dash.
 const TERRAFORM_OPTIONS: [&str; 11] = [
@@ -49,6 +53,9 @@ pub(super) enum Command {
     Apply(ApplyArgs),
     /// Restore the bytes that an apply replaced
     Rollback(RollbackArgs),
+    /// List, show and delete past applies and their backups
+    #[command(subcommand)]
+    Runs(runs::Command),
     /// Show or change the staged rollout of "a missing schema version means 0"
     #[command(subcommand)]
     Rollout(rollout::Command),
@@ -79,4 +86,33 @@ pub(super) fn with_double_dashes(args: impl Iterator<Item = OsString>) -> Vec<Os
         }
     };
     args.map(rewrite).collect()
+}
+
+/// Masks the word that clap did not understand, which may be a URL or a setting that is out of place.
+pub(super) fn without_secrets(mut error: clap::Error) -> clap::Error {
+    for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand]
+    {
+        let Some(ContextValue::String(word)) = error.get(kind) else { continue };
+        let is_typed = kind != ContextKind::InvalidArg
+            || error.kind() == clap::error::ErrorKind::UnknownArgument;
+        let shown = masked(word).into_owned();
+        if is_typed && shown != *word {
+            error.insert(kind, ContextValue::String(shown));
+            // Its tips repeat the word.
+            error.remove(ContextKind::Suggested);
+        }
+    }
+    error
+}
+
+/// Masks each URL of the command line that an error quotes, having taken it for a file's name.
+pub(super) fn without_typed_urls(mut message: String) -> String {
+    for word in std::env::args_os().filter_map(|word| word.into_string().ok()) {
+        let option = word.split_once('=').filter(|_| word.starts_with('-'));
+        let value = option.map_or(&*word, |(_, value)| value);
+        if value.contains("://") && value.contains(['@', '?']) {
+            message = message.replace(value, &masked(value));
+        }
+    }
+    message
 }

@@ -2,6 +2,7 @@
 //!
 //! Results go to standard output; everything else goes to standard error.
 
+mod apply;
 mod args;
 mod backend;
 mod criteria;
@@ -16,10 +17,14 @@ mod printer;
 mod provider;
 mod rollback;
 mod rollout;
+mod runs;
+mod saved_options;
 mod schema;
+mod selecting;
 mod shared;
 mod spelling;
 mod states;
+mod targets;
 mod terminal;
 mod text;
 mod values;
@@ -44,10 +49,11 @@ pub fn main() -> ExitCode {
     }));
     let exit = match Cli::try_parse_from(args::with_double_dashes(std::env::args_os())) {
         Ok(cli) => run(&cli).unwrap_or_else(|error| {
-            complain("error", &error.to_string());
+            complain("error", &args::without_typed_urls(error.to_string()));
             Exit::Failure
         }),
         Err(usage) => {
+            let usage = args::without_secrets(usage);
             usage.print().ok();
             // clap's own code for this is 2, which here means that an upgrade is due.
             if usage.use_stderr() { Exit::Failure } else { Exit::Success }
@@ -65,8 +71,9 @@ fn run(cli: &Cli) -> Result<Exit> {
     match &cli.command {
         Command::Audit(args) => states::audit(args, shared),
         Command::Plan(args) => states::plan(args, shared),
-        Command::Apply(args) => states::apply(args, shared),
+        Command::Apply(args) => apply::run(args, shared),
         Command::Rollback(args) => rollback::run(args, shared),
+        Command::Runs(command) => runs::run(command, shared),
         Command::Rollout(command) => rollout::run(command, shared),
         Command::Backend(command) => backend::run(command, shared),
         Command::Provider(command) => provider::run(command, shared),
@@ -96,6 +103,7 @@ fn start_logging() -> Result<()> {
     // The clients of the stores log requests, and with them credentials.
     let only_ours = Targets::new().with_target("upstate", level);
     let log = tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr);
-    log.finish().with(only_ours).init();
+    // It would tell of a closed standard error by printing there, which panics.
+    log.log_internal_errors(false).finish().with(only_ours).init();
     Ok(())
 }

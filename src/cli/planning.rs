@@ -44,6 +44,29 @@ pub(super) struct Planning {
 }
 
 impl Planning {
+    /// The options that would give these again, in any folder.
+    pub(super) fn words(&self) -> Vec<String> {
+        let mut words = self.plugins.words();
+        words.extend(self.provider.iter().map(|(name, it)| format!("--provider={name}@{it}")));
+        let sources = self.provider_source.iter();
+        words.extend(sources.map(|(name, source)| format!("--provider-source={name}={source}")));
+        words.extend(self.terraform_version.iter().map(|it| format!("--terraform-version={it}")));
+        let switches = [
+            ("--upgrade-pulumi", self.upgrade_pulumi),
+            ("--no-plugins", self.no_plugins),
+            ("--conform", self.conform),
+        ];
+        words.extend(switches.iter().filter(|(_, is_on)| *is_on).map(|(it, _)| (*it).to_owned()));
+        words
+    }
+
+    /// If `given` says where provider binaries are now, it has the last word on that.
+    pub(super) fn forget_moved_folders(&mut self, given: &Self) {
+        if !given.plugins.plugin_dir.is_empty() {
+            self.plugins.plugin_dir.clone_from(&given.plugins.plugin_dir);
+        }
+    }
+
     pub(super) fn options(&self, rollout: Rollout) -> Result<Options<'static>> {
         let mut options = Options::new().rollout(rollout).upgrade_pulumi(self.upgrade_pulumi);
         let host = if self.no_plugins { None } else { Some(self.plugins.host()?) };

@@ -7,19 +7,23 @@ use serde::Serialize;
 use super::exit::Exit;
 use super::format::OutputFormat;
 use super::json;
+use super::selecting::{Selecting, warn_of_idle};
 use super::shared::{BackendConfig, Shared};
-use super::terminal::{Output, confirm, count, harmless, word};
-use crate::error::Result;
+use super::terminal::{Output, complain, confirm, count, harmless, word};
+use crate::error::{Error, ErrorKind, Result};
 use crate::fleet::{
-    DataDir, Guard, JournalEntry, REMOTE_THREADS, Restoration, RestoreStatus, Restorer, Run,
-    in_order,
+    DataDir, Guard, Outcome, REMOTE_THREADS, Restoration, RestoreStatus, Restorer, Run, Runs,
+    Selection, Trail, in_order, record_rollback,
 };
 use crate::store::interrupt;
 
 #[derive(Args)]
 pub(super) struct RollbackArgs {
-    /// The run, as apply named it [default: the last]
-    run: Option<String>,
+    /// The runs, as apply and `runs list` name them. The newest is undone first [default: the last]
+    #[arg(value_name = "RUN")]
+    runs: Vec<String>,
+    #[command(flatten)]
+    selecting: Selecting,
     #[command(flatten)]
     settings: BackendConfig,
     /// Do not ask first
@@ -32,77 +36,159 @@ pub(super) struct RollbackArgs {
 pub(super) struct Report {
     /// The version of this format.
     report_version: u32,
-    /// The run that was undone.
+    /// The run that was undone, or the newest of several.
     run: String,
+    /// An entry for each run that wrote each state.
     states: Vec<Restoration>,
+    /// All the runs that were undone, newest first.
+    runs: Vec<String>,
+    /// Interrupted runs on the same targets, which were not undone.
+    interrupted: Vec<String>,
 }
 
-impl Report {
-    fn of(run: &Run, shared: &Shared, work: impl Fn(&JournalEntry) -> Restoration + Sync) -> Self {
-        let mut states = Vec::new();
-        let usual =
-            if run.entries.iter().any(|it| it.is_remote()) { REMOTE_THREADS / 4 } else { 1 };
-        let threads = shared.threads().unwrap_or(usual);
-        in_order(&run.entries, threads, work, |it| states.push(it));
-        states.sort_by(|a, b| a.location.cmp(&b.location));
-        Self { report_version: json::REPORT_VERSION, run: run.id.clone(), states }
+pub(super) fn run(args: &RollbackArgs, shared: &Shared) -> Result<Exit> {
+    shared.format.require_text_or_json("rollback")?;
+    let (selection, pairs) = (args.selecting.selection()?, args.settings.pairs()?);
+    let data = DataDir::from_environment();
+    let all_runs = Runs::of(&data)?;
+    let mut runs = all_runs.open(&args.runs)?;
+    if let Some(run) = runs.iter().find(|run| run.outcome() == Outcome::Running) {
+        let message = format!("run {} is still running", run.id());
+        return Err(Error::new(ErrorKind::Refused, message).hint("wait for it, or stop it"));
+    }
+    let interrupted = all_runs.interrupted_before(&runs);
+    warn_of_interrupted(&runs, &interrupted);
+    all_runs.remove_abandoned_files();
+
+    let guard = Guard::new(shared.locking(), &data);
+    let undoing = Undoing::new(&runs, &selection, Restorer::new(&guard, &pairs), shared)?;
+    let states =
+        if args.auto_approve { undoing.restore()? } else { undoing.restore_if_approved()? };
+    let has_failed = states.iter().any(|state| state.status == RestoreStatus::Failed);
+    record_rollback(&mut runs, &selection, &states);
+    if shared.format == OutputFormat::Json {
+        let (run, runs) = (runs[0].id().to_owned(), ids(&runs));
+        json::print(&Report {
+            report_version: json::REPORT_VERSION,
+            run,
+            states,
+            runs,
+            interrupted,
+        })?;
+    } else {
+        print(&runs, &states, Output::stdout())?;
+    }
+    let damage: Vec<Error> = runs.iter().filter_map(|run| run.check_whole().err()).collect();
+    damage.iter().for_each(|error| complain("error", &error.to_string()));
+    Ok(if has_failed || !damage.is_empty() { Exit::Failure } else { Exit::Success })
+}
+
+fn ids(runs: &[Run]) -> Vec<String> {
+    runs.iter().map(|run| run.id().to_owned()).collect()
+}
+
+fn warn_of_interrupted(runs: &[Run], interrupted: &[String]) {
+    let all = [&ids(runs), interrupted].concat().join(" ");
+    for run in interrupted {
+        let problem = format!("run {run} was interrupted on the same targets, and is not undone");
+        complain("warning", &format!("{problem}; to undo it too: upstate rollback {all}"));
+    }
+}
+
+/// The states that are to be restored, and the means to do it.
+struct Undoing<'a> {
+    runs: &'a [Run],
+    trails: Vec<Trail<'a>>,
+    restorer: Restorer<'a>,
+    threads: usize,
+}
+
+impl<'a> Undoing<'a> {
+    fn new(
+        runs: &'a [Run],
+        selection: &Selection,
+        restorer: Restorer<'a>,
+        shared: &Shared,
+    ) -> Result<Self> {
+        let (trails, idle) = Trail::all_of(runs, selection);
+        if let Some(option) = idle.include.first() {
+            let remedy = format!("`upstate runs show {}` lists them", runs[0].id());
+            return Err(
+                Error::usage(format!("{option} matches no state that was written")).hint(remedy)
+            );
+        }
+        warn_of_idle(&idle.exclude);
+        let usual = if trails.iter().any(Trail::is_remote) { REMOTE_THREADS / 4 } else { 1 };
+        Ok(Self { runs, trails, restorer, threads: shared.threads().unwrap_or(usual) })
     }
 
-    fn count(&self, status: RestoreStatus) -> usize {
-        self.states.iter().filter(|state| state.status == status).count()
+    fn map<T: Sync>(
+        &self,
+        items: &[T],
+        work: impl Fn(&T) -> Vec<Restoration> + Sync,
+    ) -> Vec<Vec<Restoration>> {
+        let mut results = Vec::new();
+        in_order(items, self.threads, work, |result| results.push(result));
+        results
     }
 
-    fn print(&self, mut output: Output) -> Result<()> {
-        for Restoration { location, status, message } in &self.states {
+    fn restore(&self) -> Result<Vec<Restoration>> {
+        interrupt::defer()?;
+        Ok(by_location(&self.map(&self.trails, |trail| self.restorer.restore(trail))))
+    }
+
+    /// Only a state that the question counted is written. The others are just tidied.
+    fn restore_if_approved(&self) -> Result<Vec<Restoration>> {
+        let previews = self.map(&self.trails, |trail| self.restorer.preview(trail));
+        let mut work = Vec::new();
+        for (trail, preview) in self.trails.iter().zip(&previews) {
+            let has = |status| preview.iter().any(|it| it.status == status);
+            // Its lock has to be cleared in any case, and after that it may well be restorable.
+            let is_worth_a_try =
+                || has(RestoreStatus::Failed) && self.restorer.may_have_stale_lock(trail);
+            work.push((trail, preview, has(RestoreStatus::Pending) || is_worth_a_try()));
+        }
+        let asked = work.iter().filter(|(.., is_asked)| *is_asked).count();
+        if asked > 0 {
+            print(self.runs, &by_location(&previews), Output::stderr())?;
+            confirm(&format!("Restore {}?", count(asked, "state")))?;
+        }
+        interrupt::defer()?;
+        Ok(by_location(&self.map(&work, |&(trail, preview, is_approved)| {
+            if is_approved {
+                self.restorer.restore(trail)
+            } else {
+                self.restorer.tidy(trail, preview)
+            }
+        })))
+    }
+}
+
+fn by_location(states: &[Vec<Restoration>]) -> Vec<Restoration> {
+    let mut all = states.concat();
+    all.sort_by(|a, b| a.location.cmp(&b.location));
+    all
+}
+
+fn print(runs: &[Run], states: &[Restoration], mut output: Output) -> Result<()> {
+    use RestoreStatus::{Failed, Pending, Restored, Unchanged};
+    for run in runs {
+        let states: Vec<_> = states.iter().filter(|state| state.run == run.id()).collect();
+        for Restoration { location, status, message, .. } in &states {
             output.write(&format!("{}   {}\n", harmless(location), word(status)));
             if let Some(message) = message {
                 output.write(&format!("  ! {}\n", harmless(message)));
             }
         }
-        let statuses = [
-            RestoreStatus::Failed,
-            RestoreStatus::Pending,
-            RestoreStatus::Restored,
-            RestoreStatus::Unchanged,
-        ];
-        let found = statuses.into_iter().filter(|status| self.count(*status) > 0);
-        let counts: Vec<_> = found.map(|it| format!("{} {}", self.count(it), word(it))).collect();
-        output.write(&format!("Run {}: {}.\n", harmless(&self.run), counts.join(", ")));
-        output.finish()
+        let tally = |status| match states.iter().filter(|it| it.status == status).count() {
+            0 => None,
+            number => Some(format!("{number} {}", word(status))),
+        };
+        let counts: Vec<_> =
+            [Failed, Pending, Restored, Unchanged].into_iter().filter_map(tally).collect();
+        let counts =
+            if counts.is_empty() { "nothing to restore".to_owned() } else { counts.join(", ") };
+        output.write(&format!("Run {}: {counts}.\n", harmless(run.id())));
     }
-}
-
-pub(super) fn run(args: &RollbackArgs, shared: &Shared) -> Result<Exit> {
-    shared.format.require_text_or_json("rollback")?;
-    let data = DataDir::from_environment();
-    let run = Run::open(&data, args.run.as_deref())?;
-    let (pairs, guard) = (args.settings.pairs()?, Guard::new(shared.locking(), &data));
-    let restorer = Restorer { run: &run, backend_config: &pairs, guard: &guard };
-    let report = if args.auto_approve {
-        restore(&restorer, shared)?
-    } else {
-        restore_if_approved(&restorer, shared)?
-    };
-    match shared.format {
-        OutputFormat::Json => json::print(&report)?,
-        _ => report.print(Output::stdout())?,
-    }
-    Ok(if report.count(RestoreStatus::Failed) > 0 { Exit::Failure } else { Exit::Success })
-}
-
-fn restore_if_approved(restorer: &Restorer<'_>, shared: &Shared) -> Result<Report> {
-    let preview = Report::of(restorer.run, shared, |entry| restorer.preview(entry));
-    let pending = preview.count(RestoreStatus::Pending);
-    if pending > 0 {
-        preview.print(Output::stderr())?;
-        confirm(&format!("Restore {}?", count(pending, "state")))?;
-    } else if !restorer.may_have_stale_lock() {
-        return Ok(preview);
-    }
-    restore(restorer, shared)
-}
-
-fn restore(restorer: &Restorer<'_>, shared: &Shared) -> Result<Report> {
-    interrupt::defer()?;
-    Ok(Report::of(restorer.run, shared, |entry| restorer.restore(entry)))
+    output.finish()
 }

@@ -13,10 +13,12 @@ use super::exit::Exit;
 use super::flags::FlagSource;
 use super::format::OutputFormat;
 use super::planning::Planning;
+use super::selecting::Selecting;
 use super::shared::Shared;
+use super::targets::plain_fleet;
 use super::terminal::{Output, complain, count, harmless};
 use super::values::provider;
-use super::{json, spelling, states, text};
+use super::{json, spelling, text};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fleet::Fleet;
 use crate::plan::{Depth, Held, NoteKind, Status};
@@ -30,6 +32,8 @@ pub(super) enum Command {
         /// States in which to count the resources that each later stage would reach
         #[arg(value_name = "TARGET")]
         targets: Vec<PathBuf>,
+        #[command(flatten)]
+        selecting: Selecting,
         #[command(flatten)]
         planning: Planning,
     },
@@ -103,8 +107,8 @@ pub(super) fn run(command: &Command, shared: &Shared) -> Result<Exit> {
     let (mut held, mut exit) = (None, Exit::Success);
     match command {
         Command::Status { targets, .. } if targets.is_empty() => {}
-        Command::Status { targets, planning } => {
-            let fleet = states::fleet(targets, planning, shared, rollout)?;
+        Command::Status { targets, selecting, planning } => {
+            let fleet = plain_fleet(targets, selecting, planning, shared, rollout)?;
             held = Some(count_held(&fleet, &mut exit));
         }
         Command::Advance { force } => {

@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use schemars::generate::SchemaSettings;
 
 use super::exit::Exit;
-use super::{backend, json, rollback, rollout};
+use super::{backend, json, rollback, rollout, runs};
 use crate::error::Result;
 use crate::fleet::file::FleetFile;
 use crate::rollout::file::FlagFile;
@@ -24,6 +24,10 @@ pub(super) enum SchemaName {
     Rollback,
     /// The JSON of rollout
     Rollout,
+    /// The JSON of runs list
+    Runs,
+    /// The JSON of runs show
+    Run,
 }
 
 pub(super) fn print(name: SchemaName) -> Result<Exit> {
@@ -36,6 +40,8 @@ pub(super) fn print(name: SchemaName) -> Result<Exit> {
         SchemaName::Backend => written.into_root_schema_for::<backend::Report>(),
         SchemaName::Rollback => written.into_root_schema_for::<rollback::Report>(),
         SchemaName::Rollout => written.into_root_schema_for::<rollout::Report>(),
+        SchemaName::Runs => written.into_root_schema_for::<runs::List>(),
+        SchemaName::Run => written.into_root_schema_for::<runs::Detail>(),
     };
     json::print(&schema).map(|()| Exit::Success)
 }

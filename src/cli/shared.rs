@@ -10,7 +10,7 @@ use super::values::{any_provider, duration};
 use crate::error::{Error, Result};
 use crate::store::Locking;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Shared options")]
 pub(super) struct Shared {
     /// The flag file [default: $UPSTATE_FLAGS, ./feature-flags.toml, or the built-in one]
@@ -30,15 +30,15 @@ pub(super) struct Shared {
     /// How many states to work on at once [default: up to 64 remote ones, or the number of cores]
     #[arg(long, global = true, value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
-    jobs: Option<u16>,
+    pub(super) jobs: Option<u16>,
     /// Whether to lock a state while writing it
     #[arg(long, global = true, value_name = "BOOL")]
     #[arg(action = ArgAction::Set, default_value = "true")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    lock: bool,
+    pub(super) lock: bool,
     /// How long to wait for a lock, such as 30s
     #[arg(long, global = true, value_name = "TIME", default_value = "0s", value_parser = duration)]
-    lock_timeout: Duration,
+    pub(super) lock_timeout: Duration,
     /// Print no colour
     #[arg(long, global = true)]
     pub(super) no_color: bool,

@@ -90,8 +90,16 @@ pub(super) fn print(text: &str) -> Result<()> {
 
 pub(super) fn complain(label: &str, message: &str) {
     let colour = if label == "error" { AnsiColor::Red } else { AnsiColor::Yellow };
-    let line = format!("{}: {}\n", paint(colour, label), harmless(message));
-    let write = || Output::stderr().write(&line);
+    print_above_bar(&format!("{}: {}\n", paint(colour, label), harmless(message)));
+}
+
+/// Prints a line that is no result, at once.
+pub(super) fn tell(message: &str) {
+    print_above_bar(&(harmless(message) + "\n"));
+}
+
+fn print_above_bar(line: &str) {
+    let write = || Output::stderr().write(line);
     match BAR.lock().ok().and_then(|bar| bar.as_ref()?.upgrade()) {
         Some(bar) => bar.suspend(write),
         None => write(),

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use hcl_edit::parser;
 
 use super::repeated_keys::{self, Tree};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 
 /// The parser's time grows with the square of an object's size.
 const MAX_ASSIGNMENTS: usize = 20_000;
@@ -34,9 +34,11 @@ pub(super) fn parse<T: Tree + Send>(
     }
     let work = || parse_with_repeats(text, parser);
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
-        let thread = thread.map_err(|error| Error::of(ErrorKind::Io, error))?;
-        thread.join().unwrap_or_else(|_| Err(Error::config("not valid HCL")))
+        match std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work) {
+            Ok(thread) => thread.join().unwrap_or_else(|_| Err(Error::config("not valid HCL"))),
+            // The system has no thread to spare, which is no fault of the file's.
+            Err(_) => work(),
+        }
     })
 }
 

@@ -1,51 +1,21 @@
 //! Writes plans, in place or to copies, through the guard.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 use bytes::Bytes;
-use sha2::{Digest, Sha256};
 
-use super::guard::{Choice, Guard, Purpose, Write};
-use super::job::{Identity, Job};
+use super::approvals::Approvals;
+use super::guard::{Choice, Guard, Purpose, Write, WriteOutcome};
+use super::job::Job;
 use super::journal::Journal;
+use super::parallel::in_order;
 use super::report::StateReport;
 use super::runner::Fleet;
-use crate::error::{Error, ErrorKind, Result};
-use crate::plan::{Depth, Plan, Status};
-use crate::store::local::write_whole;
-use crate::store::{Address, errors, interrupt};
-use crate::system::hold;
-
-/// The pending plans that the user was shown.
-#[derive(Default)]
-pub(crate) struct Approvals(Mutex<HashMap<Identity, [u8; 32]>>);
-
-impl Approvals {
-    /// Plans a state, and remembers the plan if it is pending.
-    pub(crate) fn plan(&self, fleet: &Fleet<'_>, job: &Job, depth: Depth) -> Result<StateReport> {
-        let bytes = fleet.read(job)?.bytes;
-        let plan = fleet.plan_bytes(job, &bytes, depth)?;
-        if plan.status == Status::Pending {
-            let mut shown = hold(&self.0);
-            shown.insert(job.identity.clone(), fingerprint(&bytes, &plan));
-        }
-        Ok(StateReport::new(job, plan))
-    }
-
-    fn cover(&self, job: &Job, bytes: &[u8], plan: &Plan) -> bool {
-        let shown = hold(&self.0).get(&job.identity).copied();
-        shown == Some(fingerprint(bytes, plan))
-    }
-}
-
-/// Not the new bytes, which differ from run to run wherever a step draws a salt.
-fn fingerprint(bytes: &[u8], plan: &Plan) -> [u8; 32] {
-    let changes = serde_json::to_vec(&plan.changes).unwrap_or_default();
-    Sha256::new().chain_update(bytes).chain_update(changes).finalize().into()
-}
+use crate::error::{Error, Result};
+use crate::plan::{Depth, Note, NoteKind, Plan, Status};
+use crate::store::{Address, Written, interrupt};
 
 pub(crate) struct Writer<'a> {
     pub(crate) fleet: &'a Fleet<'a>,
@@ -58,34 +28,32 @@ impl Writer<'_> {
     /// Upgrades a state where it is. With `approvals`, only as the user was shown.
     pub(crate) fn in_place(&self, job: &Job, approvals: Option<&Approvals>) -> Result<StateReport> {
         interrupt::check()?;
-        // A killed run may have left its lock on a state that needs no more work.
-        self.guard.clear_stale_lock(&job.address)?;
+        // A killed run may have left something on a state that needs no more work.
+        tidy(self.guard, job)?;
         let seen = self.fleet.read(job)?;
         let mut plan = self.fleet.plan_bytes(job, &seen.bytes, self.depth)?;
         // A state with nothing to write is not even locked.
-        if plan.status != Status::Pending || !self.fleet.may_write(&plan) {
+        if !self.fleet.would_write(job, &plan) {
             return Ok(StateReport::new(job, plan));
         }
         let write = Write {
             state: &job.address,
-            purpose: self.purpose(job),
+            purpose: Purpose::Upgrade { journal: self.journal, origin: &job.options.origin },
             skips_lock: job.options.skips_lock,
             seen: Some(&seen),
         };
-        self.guard.write(&write, |old| {
+        let outcome = self.guard.write(&write, |old| {
             if !std::ptr::eq(&old[..], &seen.bytes[..]) && *old != seen.bytes {
                 plan = self.fleet.plan_bytes(job, old, self.depth)?;
             }
             let new = plan.new_bytes.take().filter(|_| self.fleet.may_write(&plan));
             let Some(new) = new else { return Ok(Choice::Keep) };
-            if approvals.is_some_and(|approvals| !approvals.cover(job, old, &plan)) {
-                let message = "it changed after the plan was shown, and was left alone";
-                return Err(
-                    Error::new(ErrorKind::Changed, message).hint("run `upstate apply` again")
-                );
+            if let Some(approvals) = approvals {
+                approvals.check(job, old, &plan)?;
             }
             Ok(Choice::ReplaceWith(new.into()))
         })?;
+        note_flaw(&mut plan, outcome);
         Ok(self.fleet.applied(job, plan))
     }
 
@@ -97,29 +65,33 @@ impl Writer<'_> {
         if self.fleet.may_write(&plan) {
             let path = out.join(&job.relative);
             let new = plan.new_bytes.take().map_or(old, Bytes::from);
-            self.write_copy(job, &path, new).map_err(|error| error.at(path.display()))?;
+            let outcome = self.write_copy(job, &path, new).map_err(|it| it.at(path.display()))?;
+            note_flaw(&mut plan, outcome);
         }
         Ok(self.fleet.applied(job, plan))
     }
 
-    fn write_copy(&self, job: &Job, path: &Path, new: Bytes) -> Result<()> {
+    fn write_copy(&self, job: &Job, path: &Path, new: Bytes) -> Result<WriteOutcome> {
         if !path.exists() {
-            let failed = errors::io("write it");
-            if let Some(folder) = path.parent() {
-                fs::create_dir_all(folder).map_err(&failed)?;
-            }
-            return write_whole(path, &new, job.address.path().as_deref()).map_err(failed);
+            return self.guard.create(path, &new, job.address.path().as_deref());
         }
         // What is there may be someone's only state, so it gets the care of any other.
-        let state = &Address::of_file(path);
-        let write = Write { state, purpose: self.purpose(job), skips_lock: false, seen: None };
+        let (state, purpose) = (&Address::of_file(path), Purpose::Copy { journal: self.journal });
+        self.guard.tidy(state)?;
         let choose =
             |old: &Bytes| Ok(if *old == new { Choice::Keep } else { Choice::ReplaceWith(new) });
-        self.guard.write(&write, choose).map(drop)
+        self.guard.write(&Write { state, purpose, skips_lock: false, seen: None }, choose)
     }
+}
 
-    fn purpose<'a>(&'a self, job: &'a Job) -> Purpose<'a> {
-        Purpose::Apply { journal: self.journal, origin: &job.options.origin }
+fn tidy(guard: &Guard, job: &Job) -> Result<()> {
+    let has_address = job.contents.is_none();
+    if has_address { guard.tidy(&job.address) } else { Ok(()) }
+}
+
+fn note_flaw(plan: &mut Plan, outcome: WriteOutcome) {
+    if let WriteOutcome::Replaced(Written { flaw: Some(flaw) }) = outcome {
+        plan.notes.push(Note::new(NoteKind::Warning, format!("it is written, but: {flaw}")));
     }
 }
 
@@ -132,16 +104,19 @@ impl Fleet<'_> {
         StateReport::new(job, plan)
     }
 
-    /// Whether an earlier run may have left a lock on one of the states.
-    pub(crate) fn may_have_stale_lock(&self, guard: &Guard) -> bool {
-        self.jobs().iter().any(|job| guard.may_have_stale_lock(&job.address))
+    /// Clears what killed runs left on the states, and writes none. Gives what could not be cleared.
+    pub(crate) fn tidy(&self, guard: &Guard) -> Vec<Error> {
+        let mut errors = Vec::new();
+        let work = |job: &Job| tidy(guard, job).map_err(|error| error.at(&job.location));
+        in_order(self.jobs(), self.threads, work, |result| errors.extend(result.err()));
+        errors
     }
 
     /// Refuses an `out` in which a copy would replace one of the states, or another copy.
     pub(crate) fn check_out(&self, out: &Path) -> Result<()> {
         let real = |path: &Path| fs::canonicalize(path).ok();
         let states: HashSet<PathBuf> =
-            self.jobs().iter().filter_map(|job| real(&job.address.path()?)).collect();
+            self.found.all().filter_map(|job| real(&job.address.path()?)).collect();
         let mut copies = HashSet::new();
         for Job { location, relative, .. } in
             self.jobs().iter().filter(|job| job.contents.is_none())

@@ -21,6 +21,10 @@ pub(super) fn name(before: &str, key: Option<&[u8; 32]>) -> String {
     }
 }
 
+pub(super) fn is_name(name: &str) -> bool {
+    name.ends_with(".sealed") || name.ends_with(".backup")
+}
+
 fn cipher(key: &[u8; 32]) -> Aes256Gcm {
     let derived: [u8; 32] = Sha256::new().chain_update(MAGIC).chain_update(key).finalize().into();
     Aes256Gcm::new(&derived.into())

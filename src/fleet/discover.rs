@@ -1,7 +1,7 @@
 //! From targets to the list of states.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,18 +12,51 @@ use indexmap::IndexSet;
 use super::job::Job;
 use super::origin::Origin;
 use super::parallel::{REMOTE_THREADS, in_order};
+use super::selection::Selection;
 use super::target::{Target, TargetKind};
 use crate::error::Error;
 use crate::plan::Workdir;
-use crate::store::Store;
 use crate::store::local::{FoundFile, find_in_folder, find_workspaces, read_limited};
+use crate::store::{Store, start_runtime};
 
 /// What the targets lead to.
+#[derive(Default)]
 pub(crate) struct Discovery {
     /// Each state once.
     pub(crate) jobs: Vec<Job>,
     /// The name of every target, each once.
     pub(super) targets: Vec<Arc<str>>,
+    /// The states that a selection did not take.
+    pub(super) left_out: Vec<Job>,
+}
+
+impl Discovery {
+    /// Keeps the states that `selection` takes. An `--include` that matches none counts as a
+    /// target with no state. Gives the `--exclude` options that match none.
+    pub(crate) fn select(&mut self, selection: &Selection) -> Vec<String> {
+        if selection.takes_all() {
+            return Vec::new();
+        }
+        let mut idle = selection.idle_patterns();
+        let is_taken = |job: &Job| {
+            let names = selection.names(job.locations());
+            idle.see(&names);
+            // A target that could not be searched may hold states that are included.
+            let hides_states = job.contents.as_ref().is_some_and(Result::is_err);
+            if hides_states { !selection.excludes(&names) } else { selection.takes(&names) }
+        };
+        (self.jobs, self.left_out) = std::mem::take(&mut self.jobs).into_iter().partition(is_taken);
+        let not_empty: HashSet<_> = self.left_out.iter().flat_map(|job| &job.targets).collect();
+        self.targets.retain(|target| !not_empty.contains(target));
+        let idle = idle.into_words();
+        self.targets.extend(idle.include.into_iter().map(Arc::from));
+        idle.exclude
+    }
+
+    /// Every state that was found, taken or not.
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Job> {
+        self.jobs.iter().chain(&self.left_out)
+    }
 }
 
 /// What one target leads to.
@@ -41,7 +74,11 @@ pub(crate) fn discover(targets: &[Target], skip: &[PathBuf]) -> Discovery {
     let skip: Vec<PathBuf> = skip.iter().filter_map(|path| fs::canonicalize(path).ok()).collect();
     let (mut jobs, mut folders, mut seen) = (Vec::<Job>::new(), Vec::new(), HashMap::new());
     let mut names = IndexSet::new();
-    let threads = if targets.iter().any(Target::is_remote) { REMOTE_THREADS } else { 1 };
+    let mut threads = 1;
+    if targets.iter().any(Target::is_remote) {
+        start_runtime();
+        threads = REMOTE_THREADS;
+    }
     in_order(
         targets,
         threads,
@@ -69,7 +106,7 @@ pub(crate) fn discover(targets: &[Target], skip: &[PathBuf]) -> Discovery {
         let inside = root.and_then(|root| path.strip_prefix(root).ok());
         job.relative = inside.or(path.file_name().map(Path::new)).unwrap_or(path).to_owned();
     }
-    Discovery { jobs, targets: names.into_iter().collect() }
+    Discovery { jobs, targets: names.into_iter().collect(), left_out: Vec::new() }
 }
 
 /// Of two targets for one state, the one that says more about it decides.
@@ -87,6 +124,8 @@ fn merge(first: &mut Job, mut second: Job) {
         std::mem::swap(first, &mut second);
     }
     first.targets.append(&mut second.targets);
+    first.other_locations.append(&mut second.other_locations);
+    first.other_locations.push(second.location);
     first.may_have_siblings |= second.may_have_siblings;
     first.conflict = first.conflict.take().or(second.conflict).or(conflict);
 }

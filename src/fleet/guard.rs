@@ -1,21 +1,32 @@
 //! The one way in which a state is replaced, by `apply` and by `rollback` alike.
 //!
 //! A check on whether a write may happen belongs here: before the lock if it is about the store,
-//! and in [`Write::under_lock`] if it is about what the state holds.
+//! and in [`Write::check`] if it is about what the store holds.
+
+use std::collections::HashSet;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::Duration;
 
 use bytes::Bytes;
 
 use super::data_dir::DataDir;
-use super::journal::Journal;
+use super::journal::{Attempt, Journal};
 use super::lock_records::LockRecords;
 use super::origin::Origin;
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::{Address, LockStatus, Locked, Locking, Object};
-use crate::system::{WORTH_A_THREAD, in_parallel};
+use crate::state::history::{Break, History};
+use crate::store::local::{folder_of, other_checkpoint, remove_abandoned, write_whole};
+use crate::store::{Address, LockStatus, Locked, Locking, Object, Written, errors};
+use crate::system::{WORTH_A_THREAD, hold, in_parallel};
 
 pub(crate) struct Guard {
     locking: Locking,
     records: LockRecords,
+    /// The device and inode of each folder that has been rid of abandoned files.
+    swept: Mutex<HashSet<(u64, u64)>>,
 }
 
 /// A write that is asked for.
@@ -28,10 +39,13 @@ pub(super) struct Write<'a> {
     pub(super) seen: Option<&'a Object>,
 }
 
+/// Where the new bytes come from. With a journal, the old bytes go into it first.
 pub(super) enum Purpose<'a> {
-    /// The old bytes go into the journal first.
-    Apply { journal: &'a Journal, origin: &'a Origin },
-    /// The new bytes are a backup.
+    /// From the old bytes.
+    Upgrade { journal: &'a Journal, origin: &'a Origin },
+    /// From a state that is elsewhere.
+    Copy { journal: &'a Journal },
+    /// From a backup.
     Rollback,
 }
 
@@ -41,15 +55,15 @@ pub(super) enum Choice {
     ReplaceWith(Bytes),
 }
 
-#[derive(PartialEq, Eq)]
 pub(super) enum WriteOutcome {
     Kept,
-    Replaced,
+    Created,
+    Replaced(Written),
 }
 
 impl Guard {
     pub(crate) fn new(locking: Locking, data: &DataDir) -> Self {
-        Self { locking, records: LockRecords::read(data) }
+        Self { locking, records: LockRecords::read(data), swept: Mutex::default() }
     }
 
     /// Whether an earlier run may have left a lock on the state.
@@ -57,30 +71,101 @@ impl Guard {
         self.records.has_any_for(state)
     }
 
-    /// Clears the state's lock if a run that is now dead left it.
-    pub(super) fn clear_stale_lock(&self, state: &Address) -> Result<()> {
-        self.records.clear_stale(state)
+    /// Clears what runs that are now dead left on the state and beside it. The state itself stays
+    /// as it is. Only a lock that stays is an error.
+    pub(super) fn tidy(&self, state: &Address) -> Result<()> {
+        self.records.clear_stale(state)?;
+        self.sweep_beside(state);
+        if !state.has_leftovers() {
+            return Ok(());
+        }
+        let at_once = Locking::Wait(Duration::ZERO);
+        match self.with_lock(state, at_once, None, |locked| locked.remove_leftovers()) {
+            Err(error) if error.kind() == ErrorKind::LockLeft => return Err(error),
+            // They are then no leftovers, but the work of a run that is alive.
+            Err(error) if error.kind() == ErrorKind::Locked => {}
+            Err(error) => tracing::warn!("{:?}: cannot tidy up: {error}", state.location()),
+            Ok(()) => {}
+        }
+        Ok(())
     }
 
-    /// Locks the state, reads it, and does what `choose` makes of its bytes. This succeeds only if
-    /// the lock is then released.
+    fn sweep_beside(&self, state: &Address) {
+        let Some(mut path) = state.path() else { return };
+        if path.is_symlink()
+            && let Ok(real) = fs::canonicalize(&path)
+        {
+            path = real.into();
+        }
+        let folder = folder_of(&path);
+        let Ok(metadata) = fs::metadata(folder) else { return };
+        // Held throughout, so that no other thread stages a file there meanwhile.
+        let mut swept = hold(&self.swept);
+        if swept.insert((metadata.dev(), metadata.ino())) {
+            remove_abandoned(folder);
+        }
+    }
+
+    /// Writes a copy where there is no file yet, with the access of `like`.
+    pub(super) fn create(
+        &self,
+        path: &Path,
+        new: &[u8],
+        like: Option<&Path>,
+    ) -> Result<WriteOutcome> {
+        if let Some(live) = other_checkpoint(path) {
+            return Err(superseded(&live.to_string_lossy()));
+        }
+        let failed = errors::io("write it");
+        fs::create_dir_all(folder_of(path)).map_err(&failed)?;
+        self.sweep_beside(&Address::of_file(path));
+        write_whole(path, new, like).map_err(failed).map(|()| WriteOutcome::Created)
+    }
+
+    /// Locks a state that has been [tidied](Self::tidy), reads it, and does what `choose` makes of
+    /// its bytes. This succeeds only if the lock is then released.
     pub(super) fn write(
         &self,
         write: &Write<'_>,
         choose: impl FnOnce(&Bytes) -> Result<Choice>,
     ) -> Result<WriteOutcome> {
-        self.clear_stale_lock(write.state)?;
-        let (locking, id) = (self.locking_for(write)?, uuid::Uuid::new_v4().to_string());
+        let locking = self.locking_for(write)?;
+        let attempt = write.attempt()?;
+        let result = self.with_lock(write.state, locking, write.seen, |locked| {
+            let old = locked.read()?;
+            let Choice::ReplaceWith(new) = choose(&old)? else { return Ok(WriteOutcome::Kept) };
+            write.check(locked, &old, &new)?;
+            let written = match &attempt {
+                Some(attempt) => back_up_and_write(locked, attempt, &old, &new)?,
+                None => locked.write(&new)?,
+            };
+            Ok(WriteOutcome::Replaced(written))
+        });
+        if let Some(attempt) = attempt.filter(|_| has_left_lock(&result)) {
+            attempt.has_left_its_lock();
+        }
+        result
+    }
+
+    fn with_lock<T>(
+        &self,
+        state: &Address,
+        locking: Locking,
+        seen: Option<&Object>,
+        work: impl FnOnce(&mut Locked<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let id = uuid::Uuid::new_v4().to_string();
         let record = match locking {
-            Locking::Wait(_) => self.records.add(write.state, &id)?,
+            Locking::Wait(_) => self.records.add(state, &id)?,
             Locking::Skip => None,
         };
-        let result = write.state.lock(locking, &id, write.seen).and_then(|mut locked| {
-            let outcome = write.under_lock(&mut locked, choose);
+        let result = state.lock(locking, &id, seen).and_then(|mut locked| {
+            let outcome = work(&mut locked);
             with_release(outcome, locked.release())
         });
-        let is_left = result.as_ref().is_err_and(|error| error.kind() == ErrorKind::LockLeft);
-        if !is_left && let Some(record) = record {
+        if !has_left_lock(&result)
+            && let Some(record) = record
+        {
             record.remove();
         }
         result
@@ -94,50 +179,85 @@ impl Guard {
             LockStatus::Known => Ok(self.locking),
             LockStatus::Off => Ok(Locking::Skip),
             LockStatus::Unknown { remedy } => {
-                Err(Error::new(ErrorKind::Refused, "nothing says how it is locked").hint(remedy))
+                Err(refused("nothing says how it is locked").hint(remedy))
             }
         }
     }
 }
 
-impl Write<'_> {
-    fn under_lock(
-        &self,
-        locked: &mut Locked<'_>,
-        choose: impl FnOnce(&Bytes) -> Result<Choice>,
-    ) -> Result<WriteOutcome> {
-        let old = locked.read()?;
-        let Choice::ReplaceWith(new) = choose(&old)? else { return Ok(WriteOutcome::Kept) };
+impl<'a> Write<'a> {
+    fn attempt(&self) -> Result<Option<Attempt<'a>>> {
+        let (journal, origin) = match self.purpose {
+            Purpose::Upgrade { journal, origin } => (journal, origin),
+            Purpose::Copy { journal } => (journal, &Origin::CommandLine),
+            Purpose::Rollback => return Ok(None),
+        };
+        journal.attempt(self.state, origin, self.skips_lock).map(Some)
+    }
+
+    /// Whether `new` may take the place of `old`.
+    fn check(&self, locked: &Locked<'_>, old: &[u8], new: &[u8]) -> Result<()> {
+        if let Some(live) = locked.newer_checkpoint()? {
+            return Err(superseded(&live));
+        }
         match self.purpose {
-            Purpose::Apply { journal, origin } => {
-                let (state, skips_lock) = (self.state, self.skips_lock);
-                let back_up = || journal.save(state, origin, skips_lock, &old, &new);
-                back_up_while_staging(locked, &new, back_up)?;
-            }
+            Purpose::Copy { .. } => check_history(old, new),
             Purpose::Rollback if !self.state.accepts_old_bytes() => {
-                return Err(Error::new(ErrorKind::Refused, "its store takes no older serial")
-                    .hint("raise the serial in a copy of the backup, and `state push` that"));
+                Err(refused("its store takes no older serial")
+                    .hint("raise the serial in a copy of the backup, and `state push` that"))
             }
-            Purpose::Rollback => {}
+            Purpose::Upgrade { .. } | Purpose::Rollback => Ok(()),
         }
-        locked.write(&new)?;
-        Ok(WriteOutcome::Replaced)
     }
 }
 
-fn back_up_while_staging(
+fn refused(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Refused, message)
+}
+
+/// Pulumi reads a stack's newest checkpoint, so a write would make this one the live one.
+fn superseded(live: &str) -> Error {
+    refused(format!("Pulumi reads {live} for this stack, and would read this one after a write"))
+        .hint("work on that one, or remove it if it is the stale one")
+}
+
+/// What is no state has no history to lose, and its backup keeps it.
+fn check_history(old: &[u8], new: &[u8]) -> Result<()> {
+    let Some(there) = History::of(old) else { return Ok(()) };
+    let fault = History::of(new).map_or(Some(Break::OtherHistory), |copy| copy.break_with(&there));
+    let message = match fault {
+        None => return Ok(()),
+        Some(Break::OtherHistory) => "it holds a state of another lineage or stack",
+        Some(Break::Older) => "it holds a later state than the copy, by its serial or its time",
+    };
+    Err(refused(message).hint("move it away, or choose another --out"))
+}
+
+fn back_up_and_write(
     locked: &mut Locked<'_>,
+    attempt: &Attempt<'_>,
+    old: &[u8],
     new: &Bytes,
-    back_up: impl FnOnce() -> Result<()> + Send,
-) -> Result<()> {
-    if new.len() < WORTH_A_THREAD {
-        return back_up();
-    }
-    let ((), backed_up) = in_parallel(|| locked.stage(new), back_up);
-    backed_up
+) -> Result<Written> {
+    let back_up = || attempt.back_up(old, new);
+    let entry = if new.len() < WORTH_A_THREAD {
+        back_up()?
+    } else {
+        let ((), backed_up) = in_parallel(|| locked.stage(new), back_up);
+        backed_up?
+    };
+    locked.write(new).inspect_err(|error| {
+        if error.kind() != ErrorKind::Unconfirmed {
+            attempt.was_not_written(entry);
+        }
+    })
 }
 
-fn with_release(outcome: Result<WriteOutcome>, released: Result<()>) -> Result<WriteOutcome> {
+fn has_left_lock<T>(result: &Result<T>) -> bool {
+    result.as_ref().is_err_and(|error| error.kind() == ErrorKind::LockLeft)
+}
+
+fn with_release<T>(outcome: Result<T>, released: Result<()>) -> Result<T> {
     let Err(left) = released else { return outcome };
     Err(match outcome {
         Ok(_) => Error::new(ErrorKind::LockLeft, "the work on it is done, but").caused_by(left),

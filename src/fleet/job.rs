@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::fingerprint::Fingerprint;
 use super::target::TargetOptions;
 use crate::error::{Error, Result};
 use crate::store::local::FoundFile;
@@ -33,6 +34,12 @@ pub(crate) struct Job {
     pub(super) targets: Vec<Arc<str>>,
     /// It was not just come upon in a search.
     pub(super) is_named: bool,
+    /// Its other names, as links give it.
+    pub(super) other_locations: Vec<String>,
+    /// What a saved plan expects of it. It fails if it holds, or would become, anything else.
+    pub(super) expected: Option<Fingerprint>,
+    /// It is planned and reported, but not written: it is past `--limit`, or not in the saved plan.
+    pub(super) is_held_back: bool,
 }
 
 /// Equal for all the names of one state.
@@ -53,7 +60,7 @@ impl Job {
         }
     }
 
-    fn new(address: Address, identity: Identity, options: &Arc<TargetOptions>) -> Self {
+    pub(super) fn new(address: Address, identity: Identity, options: &Arc<TargetOptions>) -> Self {
         Self {
             location: address.location(),
             options: Arc::clone(options),
@@ -67,7 +74,14 @@ impl Job {
             may_have_siblings: false,
             targets: Vec::new(),
             is_named: true,
+            other_locations: Vec::new(),
+            expected: None,
+            is_held_back: false,
         }
+    }
+
+    pub(super) fn locations(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.location).chain(&self.other_locations).map(String::as_str)
     }
 
     pub(super) fn given(

@@ -1,175 +1,209 @@
-//! Backups, and the journal that lists them. `docs/safety.md` describes the format.
+//! A run in progress: its backups, and the journal that lists them.
 //!
 //! An entry reaches the disk before its state is touched, so it may describe a write that never
-//! happened. Its two digests tell which.
+//! happened. Its two digests tell which. A backup gets its name only after its entry, so one with
+//! no entry shows that the journal has lost lines.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
 
 use super::backup::{self, digest};
 use super::data_dir::{DataDir, create_private, unwritable};
 use super::origin::Origin;
+use super::run_files::{
+    BEGUN, Header, JOURNAL, JOURNAL_VERSION, JournalEntry, RunStatus, STATUS, TIME_IN_NAME, line,
+};
+use super::whereabouts::Whereabouts;
 use crate::error::Result;
-use crate::store::local::{stage_private, write_whole};
-use crate::store::{Address, Saved};
+use crate::store::local::{stage, write_whole};
+use crate::store::{Address, interrupt};
 use crate::system::{WORTH_A_THREAD, hold, in_parallel};
 
-pub(super) const VERSION: u32 = 2;
-pub(super) const JOURNAL: &str = "journal.jsonl";
+const SAVE: &str = "save a backup";
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Header {
-    pub(super) journal_version: u32,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct JournalEntry {
-    /// An absolute path, or a URL with no secret.
-    pub(crate) location: PathBuf,
-    /// The SHA-256 of the old bytes.
-    pub(super) before: String,
-    pub(super) after: String,
-    /// Since version 2.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) remote: Option<RemoteEntry>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct RemoteEntry {
-    pub(super) state: Saved,
-    pub(super) origin: Origin,
-    /// Whether its fleet file says that it has no lock.
-    pub(super) skips_lock: bool,
-    /// The backup's name, if it is sealed with the store's customer-supplied key.
-    pub(super) sealed: Option<String>,
-}
-
-impl JournalEntry {
-    pub(crate) fn is_remote(&self) -> bool {
-        self.remote.is_some()
-    }
-
-    pub(super) fn backup_in(&self, run: &Path) -> PathBuf {
-        let sealed = self.remote.as_ref().and_then(|remote| remote.sealed.clone());
-        run.join(sealed.unwrap_or_else(|| backup::name(&self.before, None)))
-    }
-}
-
-/// The journal of a run in progress. A run that writes nothing leaves none.
+/// A run that writes nothing leaves no folder.
 pub(crate) struct Journal {
     data: DataDir,
     id: String,
-    file: Mutex<Option<Arc<File>>>,
-    /// How much of the file is known to be on disk, with the names of its backups.
-    synced: Mutex<Result<u64, io::ErrorKind>>,
+    follows: Vec<String>,
+    /// Is told the run's name and folder, before the first state is locked.
+    announce: fn(&str, &Path),
+    open: Mutex<Option<Arc<OpenRun>>>,
+}
+
+struct OpenRun {
+    path: PathBuf,
+    /// Its `flock` shows others that the run is alive.
+    folder: File,
+    journal: File,
+    begun: Mutex<File>,
+    /// Whoever appends to the journal holds this.
+    progress: Mutex<Progress>,
+    /// How many entries are known to be on disk, with the names of their backups.
+    synced: Mutex<Result<usize, io::ErrorKind>>,
+    has_left_a_lock: AtomicBool,
+}
+
+struct Progress {
+    entries: usize,
+    status: RunStatus,
+}
+
+/// The journal's part in the write of one state.
+pub(super) struct Attempt<'a> {
+    run: Arc<OpenRun>,
+    whereabouts: Whereabouts,
+    key: Option<&'a [u8; 32]>,
 }
 
 impl Journal {
-    pub(crate) fn new(data: &DataDir) -> Self {
-        // Sorting the names sorts the runs.
-        let now = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.6fZ");
-        Self {
-            data: data.clone(),
-            id: format!("{now}-{}", std::process::id()),
-            file: Mutex::new(None),
-            synced: Mutex::new(Ok(0)),
-        }
+    pub(crate) fn new(data: &DataDir, follows: Vec<String>, announce: fn(&str, &Path)) -> Self {
+        let now = jiff::Timestamp::now().strftime(TIME_IN_NAME);
+        let id = format!("{now}-{}", std::process::id());
+        Self { data: data.clone(), id, follows, announce, open: Mutex::new(None) }
     }
 
-    /// The run's name, if it has saved anything.
-    pub(crate) fn id(&self) -> Option<&str> {
-        hold(&self.file).as_ref().map(|_| self.id.as_str())
-    }
-
-    /// Saves the bytes that `new` is about to replace.
-    pub(super) fn save(
+    /// Notes that the state is about to be locked, so that a rollback can tidy up after a kill.
+    pub(super) fn attempt<'a>(
         &self,
-        state: &Address,
+        state: &'a Address,
         origin: &Origin,
         skips_lock: bool,
-        old: &[u8],
-        new: &[u8],
-    ) -> Result<()> {
-        let folder = self.data.runs()?.join(&self.id);
-        let save = || {
-            let key = state.customer_key();
-            let (before, after) = back_up(&folder, key, old, new)?;
-            let (location, remote) = match state.path() {
-                Some(path) => (std::path::absolute(path)?, None),
-                None => {
-                    let remote = RemoteEntry {
-                        state: Saved::of(state),
-                        origin: origin.clone(),
-                        skips_lock,
-                        sealed: key.map(|key| backup::name(&before, Some(key))),
-                    };
-                    (state.location().into(), Some(remote))
-                }
-            };
-            self.append(&folder, &JournalEntry { location, before, after, remote })
+    ) -> Result<Attempt<'a>> {
+        let path = self.data.runs()?.join(&self.id);
+        let attempt = || {
+            let run = self.open_once(&path)?;
+            let whereabouts = Whereabouts::of(state, origin, skips_lock)?;
+            hold(&run.begun).write_all(line(&whereabouts)?.as_bytes())?;
+            Ok(Attempt { run, whereabouts, key: state.customer_key() })
         };
-        save().map_err(|error| unwritable("save a backup", &folder, error))
+        attempt().map_err(|error| unwritable(SAVE, &path, error))
     }
 
-    fn append(&self, folder: &Path, entry: &JournalEntry) -> io::Result<()> {
-        let line = serde_json::to_string(entry)? + "\n";
-        let mut opened = hold(&self.file);
-        let file = match &*opened {
-            Some(file) => Arc::clone(file),
-            None => Arc::clone(opened.insert(Arc::new(begin(folder)?))),
-        };
+    fn open_once(&self, path: &Path) -> io::Result<Arc<OpenRun>> {
+        let mut open = hold(&self.open);
+        if let Some(run) = &*open {
+            return Ok(Arc::clone(run));
+        }
+        let created = OpenRun::create(path, RunStatus::following(self.follows.clone()));
+        let run = created.inspect_err(|_| remove_empty_run(path))?;
+        (self.announce)(&self.id, path);
+        Ok(Arc::clone(open.insert(Arc::new(run))))
+    }
+
+    /// Records the end. Gives the run's name if it has, or may have, replaced a state.
+    pub(crate) fn finish(self) -> Option<String> {
+        let run = hold(&self.open).take()?;
+        let Progress { entries, status } = &mut *hold(&run.progress);
+        let has_written = *entries > status.unwritten.len();
+        if !run.has_left_a_lock.load(Ordering::SeqCst) {
+            if !has_written {
+                remove_empty_run(&run.path);
+                return None;
+            }
+            fs::remove_file(run.path.join(BEGUN)).ok();
+        }
+        (status.entries, status.is_finished) = (Some(*entries), !interrupt::has_come());
+        if let Err(error) = status.write(&run.path) {
+            tracing::warn!("cannot record the run's end, so it will count as interrupted: {error}");
+        }
+        has_written.then_some(self.id)
+    }
+}
+
+/// File by file, since `remove_dir_all` needs a descriptor, and there may be none left.
+fn remove_empty_run(path: &Path) {
+    for name in [JOURNAL, BEGUN, STATUS] {
+        fs::remove_file(path.join(name)).ok();
+    }
+    fs::remove_dir(path).or_else(|_| fs::remove_dir_all(path)).ok();
+}
+
+impl OpenRun {
+    fn create(path: &Path, status: RunStatus) -> io::Result<Self> {
+        create_private(path)?;
+        let folder = File::open(path)?;
+        // Where there is no `flock`, the run passes for interrupted until it ends.
+        folder.lock().ok();
+        let begun = File::options().create(true).append(true).open(path.join(BEGUN))?;
+        status.write(path)?;
+        let header = line(&Header { journal_version: JOURNAL_VERSION })?;
+        write_whole(&path.join(JOURNAL), header.as_bytes(), None)?;
+        File::open(path.join(".."))?.sync_all()?;
+        Ok(Self {
+            path: path.to_owned(),
+            folder,
+            journal: File::options().append(true).open(path.join(JOURNAL))?,
+            begun: Mutex::new(begun),
+            progress: Mutex::new(Progress { entries: 0, status }),
+            synced: Mutex::new(Ok(0)),
+            has_left_a_lock: AtomicBool::new(false),
+        })
+    }
+
+    /// Gives the entry's place, from 0.
+    fn append(&self, entry: &JournalEntry, backup: NamedTempFile) -> io::Result<usize> {
+        let (line, mut file) = (line(entry)?, &self.journal);
+        let mut progress = hold(&self.progress);
         let length = file.metadata()?.len();
+        let name_backup =
+            |()| backup.persist(self.path.join(entry.backup_name())).map_err(Into::into);
+        let appended = file.write_all(line.as_bytes()).and_then(name_backup);
         // Half a line would spoil the one after it.
-        (&*file).write_all(line.as_bytes()).inspect_err(|_| drop(file.set_len(length)))?;
-        drop(opened);
-        self.commit(folder, &file, length + line.len() as u64)
+        appended.inspect_err(|_| drop(self.journal.set_len(length)))?;
+        progress.entries += 1;
+        Ok(progress.entries - 1)
     }
 
-    /// Waits until the first `length` bytes are on disk. One sync serves all who wait for it.
-    fn commit(&self, folder: &Path, file: &File, length: u64) -> io::Result<()> {
+    /// Waits until the entry is on disk. One sync serves all who wait for it.
+    fn commit(&self, entry: usize) -> io::Result<()> {
         let mut synced = hold(&self.synced);
         // After one sync has failed, the next may succeed with the data lost.
-        if (*synced)? < length {
-            let appending = hold(&self.file);
-            let written = file.metadata()?.len();
-            drop(appending);
-            let result = File::open(folder)?.sync_all().and_then(|()| file.sync_data());
-            *synced = result.as_ref().map(|()| written).map_err(io::Error::kind);
+        if (*synced)? <= entry {
+            let appended = hold(&self.progress).entries;
+            let result = self.folder.sync_all().and_then(|()| self.journal.sync_data());
+            *synced = result.as_ref().map(|()| appended).map_err(io::Error::kind);
             result?;
         }
         Ok(())
     }
 }
 
-/// Writes the backup of `old`, and gives the digests of `old` and `new`. The backup's name reaches
-/// the disk with its entry.
-fn back_up(
-    folder: &Path,
-    key: Option<&[u8; 32]>,
-    old: &[u8],
-    new: &[u8],
-) -> io::Result<(String, String)> {
-    create_private(folder)?;
-    let stage = || {
-        let sealed =
-            backup::seal(old, key).ok_or_else(|| io::Error::other("it cannot be sealed"))?;
-        stage_private(&folder.join(JOURNAL), &sealed)
-    };
-    let digests = || (digest(old), digest(new));
-    let (staged, (before, after)) =
-        if old.len() < WORTH_A_THREAD { (stage(), digests()) } else { in_parallel(stage, digests) };
-    staged?.persist(folder.join(backup::name(&before, key)))?;
-    Ok((before, after))
-}
+impl Attempt<'_> {
+    /// Saves the bytes that `new` is about to replace. Gives the place of their entry.
+    pub(super) fn back_up(&self, old: &[u8], new: &[u8]) -> Result<usize> {
+        self.save(old, new).map_err(|error| unwritable(SAVE, &self.run.path, error))
+    }
 
-fn begin(folder: &Path) -> io::Result<File> {
-    let path = folder.join(JOURNAL);
-    let header = serde_json::to_string(&Header { journal_version: VERSION })? + "\n";
-    write_whole(&path, header.as_bytes(), None)?;
-    File::open(folder.join(".."))?.sync_all()?;
-    File::options().append(true).open(path)
+    fn save(&self, old: &[u8], new: &[u8]) -> io::Result<usize> {
+        let stage = || {
+            let sealed = backup::seal(old, self.key);
+            let sealed = sealed.ok_or_else(|| io::Error::other("it cannot be sealed"))?;
+            stage(&self.run.path.join(JOURNAL), &sealed)
+        };
+        let digests = || (digest(old), digest(new));
+        let is_small = old.len() < WORTH_A_THREAD;
+        let (staged, (before, after)) =
+            if is_small { (stage(), digests()) } else { in_parallel(stage, digests) };
+        let Whereabouts { location, mut remote } = self.whereabouts.clone();
+        if let Some(remote) = &mut remote {
+            remote.sealed = self.key.map(|key| backup::name(&before, Some(key)));
+        }
+        let entry = self.run.append(&JournalEntry { location, before, after, remote }, staged?)?;
+        self.run.commit(entry).inspect_err(|_| self.was_not_written(entry))?;
+        Ok(entry)
+    }
+
+    pub(super) fn was_not_written(&self, entry: usize) {
+        hold(&self.run.progress).status.unwritten.insert(entry);
+    }
+
+    pub(super) fn has_left_its_lock(&self) {
+        self.run.has_left_a_lock.store(true, Ordering::SeqCst);
+    }
 }

@@ -43,6 +43,16 @@ fn lock_of(state: &Address) -> Option<String> {
     state.lasting_lock().map(|lock| digest(lock.as_bytes()))
 }
 
+/// A run that is killed as it makes a record leaves it empty, and has taken no lock under it.
+fn remove_if_abandoned(path: &Path) {
+    if let Ok(file) = File::options().write(true).open(path)
+        && file.metadata().is_ok_and(|it| it.len() == 0)
+        && file.try_lock().is_ok()
+    {
+        fs::remove_file(path).ok();
+    }
+}
+
 impl LockRecords {
     pub(super) fn read(data: &DataDir) -> Self {
         let mut earlier: HashMap<_, Vec<_>> = HashMap::new();
@@ -50,6 +60,8 @@ impl LockRecords {
         for path in files.into_iter().flatten().flatten().map(|file| file.path()) {
             if let Some(record) = LockRecord::read_if_usable(&path) {
                 earlier.entry(record.lock).or_default().push((path, record.id));
+            } else {
+                remove_if_abandoned(&path);
             }
         }
         Self { data: data.clone(), earlier }
@@ -111,7 +123,11 @@ impl LockRecord {
         let path = folder.join(format!("{}.json", self.id));
         let mut file = File::create_new(&path)?;
         // While it is empty nobody takes it for a record. Where there is no `flock`, nobody ever will.
-        file.try_lock().ok();
+        file.lock().ok();
+        if !path.try_exists()? {
+            // Another run took it for abandoned in the moment before.
+            return self.write(folder);
+        }
         file.write_all(&serde_json::to_vec(self)?)?;
         file.sync_all()?;
         Ok(OwnRecord { path, _flocked: file })

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::target::{Target, TargetKind};
 use crate::error::{Error, ErrorKind};
 use crate::store::local::live_checkpoint;
-use crate::store::{Scope, stacks_folder};
+use crate::store::{Scope, Tool, stacks_folder};
 use crate::workdir::{Inputs, Root, Storage};
 
 impl Target {
@@ -29,8 +29,11 @@ impl Target {
         match root.storage(inputs) {
             Err(error) => unusable(error),
             Ok(Storage::Backend { refusal: Some(refusal), .. }) if is_writing => unusable(refusal),
-            Ok(Storage::Backend { kind, settings, refusal }) => {
+            Ok(Storage::Backend { kind, settings, refusal, on_offer }) => {
                 let mut target = Self::of_backend(&kind, &settings, folder);
+                if let Some((settings, on_offer)) = target.kind.settings().zip(on_offer) {
+                    settings.allow_for_more(&on_offer);
+                }
                 if let Some(why) = refusal.as_ref().map(ToString::to_string) {
                     // Also said here, since the directory may lead to no state.
                     tracing::warn!(
@@ -59,7 +62,8 @@ impl Target {
 fn stacks(url: &str, project: &str, folder: &Path) -> Vec<TargetKind> {
     let Some(root) = url.strip_prefix("file://") else {
         let mut kind = TargetKind::parse(Path::new(url), folder);
-        if let TargetKind::Remote(_, Scope::Name(prefix)) = &mut kind {
+        if let TargetKind::Remote(settings, Scope::Name(prefix)) = &mut kind {
+            *settings = settings.clone().of_tool(Tool::Pulumi);
             let inside = format!("{}/{}{project}/", prefix.trim_end_matches('/'), stacks_folder());
             *prefix = inside.trim_start_matches('/').to_owned();
         }

@@ -1,23 +1,32 @@
-//! Restores the bytes that an apply replaced, unless something has written the state since.
+//! Restores the bytes that runs replaced, unless something else has written the state since.
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::backup::{self, digest};
 use super::guard::{Choice, Guard, Purpose, Write, WriteOutcome};
-use super::journal::JournalEntry;
-use super::run::Run;
+use super::run::{Replaced, Run};
+use super::run_files::read_begun;
+use super::secrets::Secrets;
+use super::selection::{IdleWords, Selection};
+use super::whereabouts::Whereabouts;
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::{Address, interrupt};
+use crate::store::{Address, Written, interrupt};
 
-/// What became of one state.
-#[derive(Serialize, JsonSchema)]
+/// What became of one run's write to one state.
+#[derive(Clone, Serialize, JsonSchema)]
 pub(crate) struct Restoration {
     /// Its absolute path or URL.
     pub(crate) location: String,
     pub(crate) status: RestoreStatus,
-    /// Why it failed.
+    /// Why it failed, or what went wrong after it was restored.
     pub(crate) message: Option<String>,
+    /// The run that wrote it.
+    pub(crate) run: String,
+    /// In that run's journal. Unset if the run only locked it.
+    #[serde(skip)]
+    place: Option<usize>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
@@ -34,93 +43,183 @@ pub(crate) enum RestoreStatus {
     Failed,
 }
 
-pub(crate) struct Restorer<'a> {
-    pub(crate) run: &'a Run,
-    /// Settings that go over those of every remote state.
-    pub(crate) backend_config: &'a [(String, String)],
-    pub(crate) guard: &'a Guard,
+/// One state, and what the runs that are to be undone did to it.
+pub(crate) struct Trail<'a> {
+    state: Whereabouts,
+    /// The newest of the runs that touched it.
+    run: &'a Run,
+    /// Newest first. There is none if the runs only locked it.
+    writes: Vec<Replaced<'a>>,
 }
 
-impl Restorer<'_> {
+impl<'a> Trail<'a> {
+    /// Of the states that `selection` takes. `runs` are newest first.
+    pub(crate) fn all_of(runs: &'a [Run], selection: &Selection) -> (Vec<Self>, IdleWords) {
+        let mut trails = IndexMap::new();
+        for run in runs {
+            let written = run.replaced().map(|write| (write.entry.whereabouts(), Some(write)));
+            let begun = read_begun(&run.folder.path).into_iter().map(|state| (state, None));
+            for (state, write) in written.chain(begun) {
+                let trail = trails.entry(state.key());
+                trail.or_insert(Self { state, run, writes: Vec::new() }).writes.extend(write);
+            }
+        }
+        let mut idle = selection.idle_patterns();
+        let is_taken = |trail: &Self| {
+            let names = selection.names([&*trail.state.location.to_string_lossy()]);
+            idle.see(&names);
+            selection.takes(&names)
+        };
+        (trails.into_values().filter(is_taken).collect(), idle.into_words())
+    }
+
+    pub(crate) fn is_remote(&self) -> bool {
+        self.state.remote.is_some()
+    }
+
+    /// Goes back through the writes from the bytes that the state has `now`. Gives what can be
+    /// done about each, and the oldest one whose backup is to be put in place.
+    fn retrace(&self, now: &[u8]) -> (Vec<Restoration>, Option<&Replaced<'a>>) {
+        let (mut at, mut oldest, mut steps) = (digest(now), None, Vec::new());
+        for (index, write) in self.writes.iter().enumerate() {
+            let is_earlier = |it: &Replaced<'_>| at == it.entry.before || at == it.entry.after;
+            if at == write.entry.after {
+                (at, oldest) = (write.entry.before.clone(), Some(write));
+                steps.push(Restoration::of(write, RestoreStatus::Pending));
+            } else if self.writes[index..].iter().any(is_earlier) {
+                steps.push(Restoration::of(write, RestoreStatus::Unchanged));
+            } else {
+                let message = "it has changed since that apply, and restoring would lose that";
+                let error = Error::new(ErrorKind::Changed, message).hint("compare them by hand");
+                steps.push(Restoration::failed(write, &error));
+            }
+        }
+        (steps, oldest)
+    }
+
+    fn failed(&self, error: &Error) -> Vec<Restoration> {
+        if !self.writes.is_empty() {
+            return self.writes.iter().map(|write| Restoration::failed(write, error)).collect();
+        }
+        vec![Restoration {
+            location: self.state.location.to_string_lossy().into_owned(),
+            status: RestoreStatus::Failed,
+            message: Some(format!("it was not written, but may be locked: {error}")),
+            run: self.run.id().to_owned(),
+            place: None,
+        }]
+    }
+}
+
+impl Restoration {
+    fn of(write: &Replaced<'_>, status: RestoreStatus) -> Self {
+        let (run, place) = (write.run.id().to_owned(), Some(write.place));
+        Self { location: write.location(), status, message: None, run, place }
+    }
+
+    fn failed(write: &Replaced<'_>, error: &Error) -> Self {
+        let message = format!("{error} (its backup is {})", write.backup().display());
+        Self { message: Some(message), ..Self::of(write, RestoreStatus::Failed) }
+    }
+}
+
+pub(crate) struct Restorer<'a> {
+    guard: &'a Guard,
+    /// Settings that go over those of every remote state.
+    backend_config: &'a [(String, String)],
+    secrets: Secrets,
+}
+
+impl<'a> Restorer<'a> {
+    pub(crate) fn new(guard: &'a Guard, backend_config: &'a [(String, String)]) -> Self {
+        Self { guard, backend_config, secrets: Secrets::default() }
+    }
+
     /// Says what [`restore`](Self::restore) would do, and neither locks nor writes.
-    pub(crate) fn preview(&self, entry: &JournalEntry) -> Restoration {
-        self.report(entry, |state| match self.choose(entry, state, &state.read()?.bytes)? {
-            Choice::Keep => Ok(RestoreStatus::Unchanged),
-            Choice::ReplaceWith(_) => Ok(RestoreStatus::Pending),
+    pub(crate) fn preview(&self, trail: &Trail<'_>) -> Vec<Restoration> {
+        if trail.writes.is_empty() {
+            return Vec::new();
+        }
+        self.at_state(trail, |state| {
+            let (steps, oldest) = trail.retrace(&state.read()?.bytes);
+            oldest.map(|write| old_bytes(write, state)).transpose()?;
+            Ok(steps)
         })
     }
 
-    pub(crate) fn restore(&self, entry: &JournalEntry) -> Restoration {
-        self.report(entry, |state| {
-            let skips_lock = entry.remote.as_ref().is_some_and(|remote| remote.skips_lock);
+    /// Only clears what the runs left on the state. Gives its `preview` unless that fails.
+    pub(crate) fn tidy(&self, trail: &Trail<'_>, preview: &[Restoration]) -> Vec<Restoration> {
+        self.at_state(trail, |state| self.guard.tidy(state).map(|()| preview.to_vec()))
+    }
+
+    pub(crate) fn restore(&self, trail: &Trail<'_>) -> Vec<Restoration> {
+        if trail.writes.is_empty() {
+            return self.tidy(trail, &[]);
+        }
+        self.at_state(trail, |state| {
+            self.guard.tidy(state)?;
+            let skips_lock = trail.state.skips_lock();
             let write = Write { state, purpose: Purpose::Rollback, skips_lock, seen: None };
-            match self.guard.write(&write, |now| self.choose(entry, state, now))? {
-                WriteOutcome::Kept => Ok(RestoreStatus::Unchanged),
-                WriteOutcome::Replaced => Ok(RestoreStatus::Restored),
+            let mut steps = Vec::new();
+            let outcome = self.guard.write(&write, |now| {
+                let oldest;
+                (steps, oldest) = trail.retrace(now);
+                match oldest {
+                    Some(write) => Ok(Choice::ReplaceWith(old_bytes(write, state)?.into())),
+                    None => Ok(Choice::Keep),
+                }
+            })?;
+            if let WriteOutcome::Replaced(Written { flaw }) = outcome {
+                for step in steps.iter_mut().filter(|it| it.status == RestoreStatus::Pending) {
+                    step.status = RestoreStatus::Restored;
+                    step.message = flaw.as_ref().map(|flaw| format!("it is written, but: {flaw}"));
+                }
             }
+            Ok(steps)
         })
     }
 
-    /// Whether an earlier run may have left a lock on one of the states.
-    pub(crate) fn may_have_stale_lock(&self) -> bool {
-        let mut states = self.run.entries.iter().filter_map(|entry| self.address(entry).ok());
-        states.any(|state| self.guard.may_have_stale_lock(&state))
+    /// Whether an earlier run may have left a lock on the state.
+    pub(crate) fn may_have_stale_lock(&self, trail: &Trail<'_>) -> bool {
+        let state = self.secrets.open(&trail.state, self.backend_config);
+        state.is_ok_and(|state| self.guard.may_have_stale_lock(&state))
     }
 
-    fn report(
+    fn at_state(
         &self,
-        entry: &JournalEntry,
-        work: impl FnOnce(&Address) -> Result<RestoreStatus>,
-    ) -> Restoration {
-        let location = entry.location.to_string_lossy().into_owned();
-        match interrupt::check().and_then(|()| work(&self.address(entry)?)) {
-            Ok(status) => Restoration { location, status, message: None },
-            Err(error) => {
-                let backup = self.run.backup_of(entry);
-                let message = format!("{error} (its backup is {})", backup.display());
-                Restoration { location, status: RestoreStatus::Failed, message: Some(message) }
-            }
-        }
+        trail: &Trail<'_>,
+        work: impl FnOnce(&Address) -> Result<Vec<Restoration>>,
+    ) -> Vec<Restoration> {
+        let state =
+            interrupt::check().and_then(|()| self.secrets.open(&trail.state, self.backend_config));
+        state.and_then(|state| work(&state)).unwrap_or_else(|error| trail.failed(&error))
     }
+}
 
-    fn address(&self, entry: &JournalEntry) -> Result<Address> {
-        let Some(remote) = &entry.remote else { return Ok(Address::of_file(&entry.location)) };
-        // The environment or the command line may give the secrets just as well.
-        let source = if remote.state.lacks_secrets() {
-            self.run.secrets.settings_of(&remote.origin)
-        } else {
-            None
-        };
-        remote.state.open(source.as_ref(), self.backend_config)
+fn old_bytes(write: &Replaced<'_>, state: &Address) -> Result<Vec<u8>> {
+    let is_sealed = write.entry.is_sealed();
+    let key = if is_sealed { state.customer_key() } else { None };
+    if let Ok(stored) = std::fs::read(write.backup())
+        && let Some(old) = backup::open(stored, key)
+        && digest(&old) == write.entry.before
+    {
+        return Ok(old);
     }
+    let message = if is_sealed {
+        "the backup is missing, damaged, or sealed with a key that was not given"
+    } else {
+        "the backup is missing or damaged"
+    };
+    Err(Error::new(ErrorKind::Refused, message))
+}
 
-    /// What to do with the bytes that the state has `now`.
-    fn choose(&self, entry: &JournalEntry, state: &Address, now: &[u8]) -> Result<Choice> {
-        let now = digest(now);
-        if now == entry.before {
-            return Ok(Choice::Keep);
-        }
-        if now != entry.after {
-            let message = "it has changed since that apply, and restoring would lose that";
-            return Err(Error::new(ErrorKind::Changed, message).hint("compare them by hand"));
-        }
-        Ok(Choice::ReplaceWith(self.old_bytes(entry, state)?.into()))
-    }
-
-    fn old_bytes(&self, entry: &JournalEntry, state: &Address) -> Result<Vec<u8>> {
-        let is_sealed = entry.remote.as_ref().is_some_and(|remote| remote.sealed.is_some());
-        let key = if is_sealed { state.customer_key() } else { None };
-        if let Ok(stored) = std::fs::read(self.run.backup_of(entry))
-            && let Some(old) = backup::open(stored, key)
-            && digest(&old) == entry.before
-        {
-            return Ok(old);
-        }
-        let message = if is_sealed {
-            "the backup is missing, damaged, or sealed with a key that was not given"
-        } else {
-            "the backup is missing or damaged"
-        };
-        Err(Error::new(ErrorKind::Refused, message))
+/// Records in each run what a rollback of the states that `selection` takes has done.
+pub(crate) fn record_rollback(runs: &mut [Run], selection: &Selection, done: &[Restoration]) {
+    let is_failed = |it: &Restoration| it.status == RestoreStatus::Failed;
+    let is_tidy = selection.takes_all() && !done.iter().any(is_failed);
+    for run in runs {
+        let id = run.id().to_owned();
+        let undone = done.iter().filter(|it| it.run == id && !is_failed(it));
+        run.note_undone(undone.filter_map(|it| it.place), is_tidy);
     }
 }

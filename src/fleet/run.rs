@@ -1,71 +1,177 @@
-//! A past run: its journal, read, and its backups.
+//! One run of `apply`, as its folder tells it.
 
-use std::fs;
+use std::collections::{BTreeSet, HashSet};
+use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use super::data_dir::DataDir;
-use super::journal::{Header, JOURNAL, JournalEntry, VERSION};
-use super::secrets::Secrets;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::backup;
+use super::run_files::{BEGUN, JOURNAL, JournalEntry, RunStatus, TIME_IN_NAME, read_journal};
 use crate::error::{Error, ErrorKind, Result};
 
-pub(crate) struct Run {
+/// An error names no more backups than this.
+const MOST_NAMED: usize = 20;
+
+/// What became of a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Outcome {
+    /// It came to its end, though some states may have failed.
+    Finished,
+    /// A signal or a crash stopped it.
+    Interrupted,
+    /// It has not ended yet.
+    Running,
+    /// Every state that it wrote has been restored.
+    RolledBack,
+}
+
+/// The folder of a run, which has not been read yet.
+pub(crate) struct RunFolder {
     pub(crate) id: String,
-    folder: PathBuf,
-    pub(crate) entries: Vec<JournalEntry>,
-    pub(super) secrets: Secrets,
+    pub(crate) started: jiff::Timestamp,
+    pub(crate) path: PathBuf,
+}
+
+pub(crate) struct Run {
+    pub(crate) folder: RunFolder,
+    entries: Vec<JournalEntry>,
+    pub(super) status: RunStatus,
+    is_running: bool,
+}
+
+/// A state that a run has, or may have, replaced.
+pub(crate) struct Replaced<'a> {
+    pub(super) run: &'a Run,
+    pub(super) entry: &'a JournalEntry,
+    /// In the journal, from 0.
+    pub(super) place: usize,
+}
+
+impl RunFolder {
+    /// `None` unless its name is a run's.
+    pub(super) fn at(path: PathBuf) -> Option<Self> {
+        let id = path.file_name()?.to_str()?.to_owned();
+        let (time, _process) = id.split_once('-')?;
+        let time = jiff::civil::DateTime::strptime(TIME_IN_NAME, time).ok()?;
+        let started = jiff::tz::TimeZone::UTC.to_timestamp(time).ok()?;
+        Some(Self { id, started, path })
+    }
+
+    pub(super) fn has_journal(&self) -> bool {
+        self.path.join(JOURNAL).is_file()
+    }
+
+    /// Whether its apply, which holds a `flock` on the folder, is alive.
+    pub(crate) fn is_running(&self) -> bool {
+        let attempt = File::open(&self.path).map(|folder| folder.try_lock_shared());
+        matches!(attempt, Ok(Err(TryLockError::WouldBlock)))
+    }
+
+    pub(crate) fn open(self) -> Result<Run> {
+        let is_running = self.is_running();
+        let status = RunStatus::read(&self.path)?;
+        let entries = read_journal(&self.path).map_err(|error| match error.kind() {
+            ErrorKind::State => error.hint(by_hand(&self.path, &self.backups())),
+            _ => error,
+        })?;
+        Ok(Run { folder: self, entries, status, is_running })
+    }
+
+    fn backups(&self) -> BTreeSet<String> {
+        let files = fs::read_dir(&self.path).into_iter().flatten().flatten();
+        let names = files.filter_map(|file| file.file_name().into_string().ok());
+        names.filter(|name| backup::is_name(name)).collect()
+    }
+
+    /// Deletes it with its backups.
+    pub(crate) fn remove(&self) -> Result<()> {
+        fs::remove_dir_all(&self.path).map_err(|cause| {
+            Error::new(ErrorKind::Io, format!("cannot remove {}", self.path.display()))
+                .caused_by(cause)
+                .hint("correct that and run again")
+        })
+    }
+}
+
+fn by_hand(folder: &Path, backups: &BTreeSet<String>) -> String {
+    let mut names: Vec<String> = backups.iter().take(MOST_NAMED).cloned().collect();
+    if backups.len() > MOST_NAMED {
+        names.push(format!("and {} more", backups.len() - MOST_NAMED));
+    }
+    format!("restore by hand from the backups in {}: {}", folder.display(), names.join(", "))
 }
 
 impl Run {
-    /// Opens the run of that name, or the last one.
-    pub(crate) fn open(data: &DataDir, id: Option<&str>) -> Result<Self> {
-        let runs = data.runs()?;
-        let folders = fs::read_dir(&runs).into_iter().flatten().flatten();
-        let folders = folders.filter(|entry| entry.path().join(JOURNAL).is_file());
-        let mut known: Vec<String> =
-            folders.filter_map(|it| it.file_name().into_string().ok()).collect();
-        known.sort();
-        let Some(last) = known.last() else {
-            let message = format!("there is no run to roll back in {}", runs.display());
-            return Err(Error::usage(message).hint("check UPSTATE_DATA_DIR"));
-        };
-        let id = id.unwrap_or(last).to_owned();
-        if !known.contains(&id) {
-            let message = format!("there is no run {id} in {}", runs.display());
-            return Err(Error::usage(message).hint(format!("the last is {last}")));
-        }
-        let folder = runs.join(&id);
-        let path = folder.join(JOURNAL);
-        let entries = read_entries(&path).map_err(|error| error.at(path.display()))?;
-        Ok(Self { id, folder, entries, secrets: Secrets::default() })
+    pub(crate) fn id(&self) -> &str {
+        &self.folder.id
     }
 
-    pub(super) fn backup_of(&self, entry: &JournalEntry) -> PathBuf {
-        entry.backup_in(&self.folder)
+    pub(crate) fn outcome(&self) -> Outcome {
+        if self.is_running {
+            Outcome::Running
+        } else if self.status.is_rolled_back {
+            Outcome::RolledBack
+        } else if self.status.is_finished {
+            Outcome::Finished
+        } else {
+            Outcome::Interrupted
+        }
+    }
+
+    pub(crate) fn replaced(&self) -> impl Iterator<Item = Replaced<'_>> {
+        let all = self.entries.iter().enumerate();
+        all.filter(|(place, _)| !self.status.unwritten.contains(place))
+            .map(|(place, entry)| Replaced { run: self, entry, place })
+    }
+
+    /// Fails if the run saved more than its journal lists.
+    pub(crate) fn check_whole(&self) -> Result<()> {
+        let listed: HashSet<String> = self.entries.iter().map(JournalEntry::backup_name).collect();
+        let backups = self.folder.backups();
+        let left_over: BTreeSet<String> =
+            backups.iter().filter(|name| !listed.contains(*name)).cloned().collect();
+        let message = match self.status.entries {
+            Some(all) if all > self.entries.len() => {
+                format!("it is cut short, and lists {} of {all} states", self.entries.len())
+            }
+            _ if left_over.is_empty() || self.is_running => return Ok(()),
+            _ => "it does not list every backup, and may be cut short".to_owned(),
+        };
+        // States that had the same bytes share a backup.
+        let named = if left_over.is_empty() { &backups } else { &left_over };
+        let folder = &self.folder.path;
+        Err(Error::config(message).at(folder.join(JOURNAL).display()).hint(by_hand(folder, named)))
+    }
+
+    /// Records that a rollback has dealt with the entries at these places. `is_tidy` if it also
+    /// cleared all that the run may have left.
+    pub(super) fn note_undone(&mut self, places: impl Iterator<Item = usize>, is_tidy: bool) {
+        self.status.undone.extend(places);
+        let is_undone = self.replaced().all(|replaced| replaced.is_undone());
+        self.status.is_rolled_back = is_undone && self.check_whole().is_ok();
+        if is_tidy {
+            fs::remove_file(self.folder.path.join(BEGUN)).ok();
+        }
+        if let Err(error) = self.status.write(&self.folder.path) {
+            tracing::warn!("cannot record the rollback in {:?}: {error}", self.folder.path);
+        }
     }
 }
 
-fn read_entries(path: &Path) -> Result<Vec<JournalEntry>> {
-    let bytes = fs::read(path).map_err(|error| Error::of(ErrorKind::Io, error))?;
-    let damaged = |line: usize| {
-        Error::config(format!("line {line} is damaged"))
-            .hint("restore from the backups beside it by hand")
-    };
-    let mut lines =
-        bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes).split_inclusive(|&b| b == b'\n');
-    let Header { journal_version } =
-        serde_json::from_slice(lines.next().unwrap_or_default()).map_err(|_| damaged(1))?;
-    if !(1..=VERSION).contains(&journal_version) {
-        let message = format!("it has version {journal_version}");
-        return Err(Error::config(message).hint("use a newer upstate"));
+impl Replaced<'_> {
+    /// An absolute path or a URL.
+    pub(crate) fn location(&self) -> String {
+        self.entry.location.to_string_lossy().into_owned()
     }
-    let mut entries = Vec::new();
-    for (line, number) in lines.zip(2..).filter(|(line, _)| !line.trim_ascii().is_empty()) {
-        match serde_json::from_slice(line) {
-            Ok(entry) => entries.push(entry),
-            // A crash cut the last line short, so its state was never touched.
-            Err(_) if !line.ends_with(b"\n") => {}
-            Err(_) => return Err(damaged(number)),
-        }
+
+    pub(crate) fn backup(&self) -> PathBuf {
+        self.run.folder.path.join(self.entry.backup_name())
     }
-    Ok(entries)
+
+    pub(crate) fn is_undone(&self) -> bool {
+        self.run.status.undone.contains(&self.place)
+    }
 }

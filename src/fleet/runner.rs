@@ -58,6 +58,12 @@ fn is_false_lead(job: &Job, error: &Error) -> bool {
     }
 }
 
+/// A panic must fail one state, and not the run.
+pub(super) fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let bug = || Error::new(ErrorKind::Bug, "upstate has a bug here").hint("please report it");
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(bug()))
+}
+
 /// If the state is a symbolic link, the directory of the file that it leads to.
 fn directory_behind_link(job: &Job) -> Option<Directory> {
     let link = job.address.path().filter(|path| path.is_symlink())?;
@@ -74,12 +80,10 @@ impl Fleet<'_> {
         work: impl Fn(&Job) -> Result<StateReport> + Sync,
         mut sink: impl FnMut(Option<StateReport>),
     ) -> Vec<&str> {
-        let Discovery { jobs, targets } = &self.found;
+        let Discovery { jobs, targets, .. } = &self.found;
         let report = |job: &Job| {
             let _span = tracing::info_span!("state", location = ?job.location).entered();
-            let bug =
-                || Error::new(ErrorKind::Bug, "upstate has a bug here").hint("please report it");
-            match catch_unwind(AssertUnwindSafe(|| work(job))).unwrap_or_else(|_| Err(bug())) {
+            match without_panic(|| work(job)) {
                 Ok(report) => Some(report),
                 Err(error) if is_false_lead(job, &error) => None,
                 Err(error) => Some(StateReport::failed(job, &error)),
@@ -131,6 +135,13 @@ impl Fleet<'_> {
     }
 
     pub(crate) fn plan_bytes(&self, job: &Job, bytes: &[u8], depth: Depth) -> Result<Plan> {
+        let Some(expected) = &job.expected else { return self.plan_freely(job, bytes, depth) };
+        expected.check_state(bytes)?;
+        let plan = self.plan_freely(job, bytes, depth)?;
+        expected.check_plan(&plan).map(|()| plan)
+    }
+
+    fn plan_freely(&self, job: &Job, bytes: &[u8], depth: Depth) -> Result<Plan> {
         let directory = job.directory();
         if let Some((directory, other)) = directory.as_ref().zip(directory_behind_link(job)) {
             directory.may_share_a_state_with(&other)?;

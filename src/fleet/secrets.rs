@@ -1,4 +1,4 @@
-//! Finds again the secrets that a journal leaves out, where their target was described.
+//! Finds again the secrets that a journal or a saved plan leaves out, where their target was described.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -7,7 +7,9 @@ use std::sync::Mutex;
 use super::file;
 use super::origin::Origin;
 use super::target::{Target, TargetKind};
-use crate::store::Settings;
+use super::whereabouts::Whereabouts;
+use crate::error::Result;
+use crate::store::{Address, Settings};
 use crate::system::hold;
 use crate::workdir::{Directory, Inputs, Root, Storage};
 
@@ -16,8 +18,21 @@ use crate::workdir::{Directory, Inputs, Root, Storage};
 pub(super) struct Secrets(Mutex<HashMap<PathBuf, Vec<Option<Settings>>>>);
 
 impl Secrets {
+    /// Finds a state again. `overrides` go over the settings of a remote one.
+    pub(super) fn open(
+        &self,
+        state: &Whereabouts,
+        overrides: &[(String, String)],
+    ) -> Result<Address> {
+        let Some(remote) = &state.remote else { return Ok(Address::of_file(&state.location)) };
+        // The environment or the command line may give the secrets just as well.
+        let source =
+            if remote.state.lacks_secrets() { self.settings_of(&remote.origin) } else { None };
+        remote.state.open(source.as_ref(), overrides)
+    }
+
     /// The settings, secrets included, that the origin gives now, as far as they can be read.
-    pub(super) fn settings_of(&self, origin: &Origin) -> Option<Settings> {
+    fn settings_of(&self, origin: &Origin) -> Option<Settings> {
         let mut known = hold(&self.0);
         match origin {
             Origin::CommandLine => None,

@@ -10,8 +10,10 @@ use super::origin::Origin;
 use crate::engine::target::Release;
 use crate::error::{Error, Result};
 use crate::store::{
-    Descriptor, Scope, Settings, descriptor_named, local, no_such_backend, parse_url,
+    Descriptor, Scope, Settings, Tool, descriptor_named, file_url_path, local, no_such_backend,
+    parse_url,
 };
+use crate::text::masked;
 
 pub(super) enum TargetKind {
     Stdin,
@@ -119,21 +121,37 @@ impl TargetKind {
         }
         let (scheme, rest) = match text.split_once("://") {
             Some(url) if !path.exists() => url,
-            _ => return Self::Path(path),
+            Some(_) => return Self::Path(path),
+            None => return Self::path_or_slip(&text, path),
         };
         // Pulumi's spelling of a folder.
         if scheme == "file" {
-            let path = Path::new(rest.split('?').next().unwrap_or_default());
+            let path = match file_url_path(rest) {
+                Ok(path) => path,
+                Err(error) => return Self::Unusable { name: "file://...".to_owned(), error },
+            };
             let in_home = || Some(std::env::home_dir()?.join(path.strip_prefix("~").ok()?));
-            return Self::Path(in_home().unwrap_or_else(|| folder.join(path)));
+            return Self::Path(in_home().unwrap_or_else(|| folder.join(&path)));
         }
         match parse_url(&text) {
             Ok((settings, scope)) => Self::Remote(settings.relative_to(&folder.join(".")), scope),
             Err(error) => {
-                let scheme = scheme.rsplit(['=', ' ']).next().unwrap_or_default();
+                let is_of_a_scheme = |letter: char| letter.is_ascii_alphanumeric();
+                let scheme = if scheme.chars().all(is_of_a_scheme) { scheme } else { "" };
                 Self::Unusable { name: format!("{scheme}://..."), error }
             }
         }
+    }
+
+    /// A path that leads nowhere may be a mistyped URL or setting, with its password.
+    fn path_or_slip(text: &str, path: PathBuf) -> Self {
+        let name = masked(text);
+        if name == text || path.symlink_metadata().is_ok() {
+            return Self::Path(path);
+        }
+        let error = Error::usage("it is neither a file nor a URL, and is not shown in full")
+            .hint("a URL starts like s3:// and a setting like -backend-config=NAME=");
+        Self::Unusable { name: name.into_owned(), error }
     }
 
     /// `read` makes a remote backend's settings from `block`.
@@ -149,10 +167,11 @@ impl TargetKind {
             let (default, others) = local::workspace_paths(block, folder);
             return Ok(Self::LocalWorkspaces { default, others });
         }
-        Ok(Self::Remote(read(descriptor, block)?.relative_to(&folder.join(".")), Scope::Workspaces))
+        let settings = read(descriptor, block)?.of_tool(Tool::Terraform);
+        Ok(Self::Remote(settings.relative_to(&folder.join(".")), Scope::Workspaces))
     }
 
-    fn settings(&mut self) -> Option<&mut Settings> {
+    pub(super) fn settings(&mut self) -> Option<&mut Settings> {
         match self {
             Self::Remote(settings, _) => Some(settings),
             _ => None,

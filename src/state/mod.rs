@@ -4,6 +4,8 @@
 
 pub(crate) mod compression;
 mod error;
+#[cfg(feature = "cli")]
+pub(crate) mod history;
 pub(crate) mod json;
 pub(crate) mod lookalikes;
 pub(crate) mod pulumi;

@@ -139,6 +139,11 @@ impl Address {
         }
     }
 
+    /// Whether a killed run may have left something beside it that no lock record tells of.
+    pub(crate) fn has_leftovers(&self) -> bool {
+        self.store.backend.has_leftovers(&self.name)
+    }
+
     /// Set if it is a checkpoint in Pulumi's layout, or a link to one.
     pub(super) fn stack(&self) -> Option<Stack<'_>> {
         let backend = &*self.store.backend;

@@ -3,6 +3,8 @@
 //! A descriptor lists them as chains that start with the type, such as
 //! `Attribute::text("region").variables(&["AWS_REGION"]).pinned()`.
 
+use super::tool::Tool;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Attribute {
     /// A nested one is written `outer.inner`.
@@ -212,7 +214,13 @@ impl Attribute {
     }
 
     pub(super) fn in_environment(&self) -> Option<String> {
-        let mut names = self.variables.iter().chain(self.pulumi_variables);
+        self.in_environment_of(None)
+    }
+
+    /// `tool` is the one whose states these are, if that is known.
+    pub(super) fn in_environment_of(&self, tool: Option<Tool>) -> Option<String> {
+        let pulumis = if tool == Some(Tool::Terraform) { &[] } else { self.pulumi_variables };
+        let mut names = self.variables.iter().chain(pulumis);
         names.find_map(|name| crate::system::variable(name))
     }
 }

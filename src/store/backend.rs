@@ -13,8 +13,10 @@ use super::customer_key::CustomerKey;
 use super::descriptor::Descriptor;
 use super::interrupt;
 use super::lock_info::force_unlock;
+use super::recognise::PULUMI_FOLDER;
 use super::settings::Settings;
-use super::url::{BucketUrl, decode};
+pub(super) use super::tool::Tool;
+use super::url::{BucketUrl, decode, take_prefix};
 use crate::error::{Error, ErrorKind, Result};
 
 /// What a backend's folder gives to the list of backends.
@@ -35,8 +37,22 @@ pub(super) fn parse_bucket_url(
 ) -> Result<(Settings, Scope)> {
     let (url, mut settings) = (BucketUrl::split(url), Settings::new(descriptor));
     settings.set("bucket", url.bucket.into())?;
-    settings.set_query(url.query)?;
-    Ok((settings, Scope::Name(decode(url.name)?)))
+    with_name_and_query(settings, &url)
+}
+
+pub(super) fn with_name_and_query(
+    mut settings: Settings,
+    url: &BucketUrl<'_>,
+) -> Result<(Settings, Scope)> {
+    let (prefix, pairs) = take_prefix(url.query)?;
+    for (name, value) in pairs {
+        settings.set(&name, value.into())?;
+    }
+    let name = prefix + &decode(url.name)?;
+    if name.split('/').any(|part| part == PULUMI_FOLDER) {
+        settings.tool = Some(Tool::Pulumi);
+    }
+    Ok((settings, Scope::Name(name)))
 }
 
 /// A folder, a bucket, a container, a table or an address. A state's `name` is its key in it.
@@ -90,6 +106,12 @@ pub(super) trait Backend: Send + Sync {
     /// Prepares to lock and replace a state of `tool`'s. This changes nothing yet.
     fn open<'a>(&'a self, name: &'a str, tool: Tool) -> Result<Box<dyn Handle + 'a>>;
 
+    /// Whether a killed run may have left something beside the state that no lock record tells of.
+    /// Never call this on a state whose lock this process holds.
+    fn has_leftovers(&self, _name: &str) -> bool {
+        false
+    }
+
     /// Set if it holds files under any names, and so can hold Pulumi's layout.
     fn files(&self) -> Option<&dyn Files> {
         None
@@ -99,6 +121,7 @@ pub(super) trait Backend: Send + Sync {
 /// One state that is about to be replaced, with whatever its lock needs to be held.
 pub(super) trait Handle {
     /// Takes Terraform's lock under `id`. If that changes the state's version, `seen` follows.
+    /// [`ErrorKind::Locked`] and [`ErrorKind::Declined`] promise that this try left no part of it.
     fn lock(&mut self, id: &str, seen: Option<&mut Object>) -> Result<()>;
 
     /// Removes Terraform's lock if it is held under `id`.
@@ -128,6 +151,11 @@ pub(super) trait Handle {
     fn after_put(&mut self, _new: &[u8]) -> Result<()> {
         Ok(())
     }
+
+    /// Mends what [`Backend::has_leftovers`] saw, for a state that holds `now`.
+    fn remove_leftovers(&mut self, _now: &[u8]) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Small files whose names nobody else uses.
@@ -136,13 +164,6 @@ pub(super) trait Files {
 
     /// Succeeds if there is none.
     fn remove(&self, name: &str) -> Result<()>;
-}
-
-/// Whose layout a state is in, and so whose lock it has.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Tool {
-    Terraform,
-    Pulumi,
 }
 
 /// Whether this process is known to hold a lock that it lets go of.

@@ -48,6 +48,12 @@ impl Descriptor {
         }
     }
 
+    /// The attribute's own name, if it is one of those that name a lock.
+    pub(super) fn lock_attribute(&self, name: &str) -> Option<&'static str> {
+        let LockRule::NamedBy { attributes, .. } = self.lock else { return None };
+        Some(self.attribute(name)?.name).filter(|name| attributes.contains(name))
+    }
+
     pub(crate) fn knows(&self, name: &str) -> bool {
         self.attribute(name).is_some()
     }

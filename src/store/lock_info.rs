@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use super::errors;
 use crate::error::Error;
 
+const OPERATION: &str = "upstate";
+
 /// The user and the machine, for a lock to name.
 pub(crate) fn who() -> (String, String) {
     let user = std::env::var("USER").unwrap_or_else(|_| rustix::process::getuid().to_string());
@@ -17,7 +19,7 @@ pub(super) fn terraform(id: &str, path: &str) -> String {
     let (user, host) = who();
     let info = json!({
         "ID": id,
-        "Operation": "upstate",
+        "Operation": OPERATION,
         "Info": "",
         "Who": format!("{user}@{host}"),
         "Version": env!("CARGO_PKG_VERSION"),
@@ -65,6 +67,10 @@ impl Holder {
             (Some(who), Some(operation), None) => format!("{who} ({operation})"),
             _ => "another process".to_owned(),
         }
+    }
+
+    pub(super) fn is_upstate(&self) -> bool {
+        self.0["Operation"] == OPERATION
     }
 
     /// Whether the lock is the one that was taken under `id`, perhaps by a try whose answer was lost.

@@ -29,6 +29,12 @@ pub(crate) struct Locked<'a> {
     seen: Option<Object>,
 }
 
+/// The state has its new bytes.
+pub(crate) struct Written {
+    /// What went wrong afterwards.
+    pub(crate) flaw: Option<Error>,
+}
+
 impl Address {
     /// Locks it under `id`, a UUID. What was `seen` before is not downloaded again if unchanged.
     pub(crate) fn lock(
@@ -74,16 +80,25 @@ impl<'a> Locked<'a> {
 
     /// Asks for the lock, without waiting for another holder.
     fn take(&mut self, id: &str) -> Result<()> {
-        let taken = self.address.store.retry(|| match &self.stack {
-            Some(stack) => stack.lock(id),
-            None => self.handle.lock(id, self.seen.as_mut()),
+        let mut may_have_arrived = false;
+        let taken = self.address.store.retry(|| {
+            let taken = match &self.stack {
+                Some(stack) => stack.lock(id),
+                None => self.handle.lock(id, self.seen.as_mut()),
+            };
+            may_have_arrived |= taken.as_ref().is_err_and(Error::is_transient);
+            taken
         });
         let Err(error) = taken else {
             self.id = Some(id.to_owned());
             return Ok(());
         };
-        // Any failure but a refusal may have come after the lock was granted.
-        if error.kind() != ErrorKind::Locked && self.unlock(id, Holding::Perhaps).is_err() {
+        let may_be_held = match error.kind() {
+            ErrorKind::Locked => false,
+            ErrorKind::Declined | ErrorKind::ListingDenied => may_have_arrived,
+            _ => true,
+        };
+        if may_be_held && self.unlock(id, Holding::Perhaps).is_err() {
             return Err(self.lock_left(id, error));
         }
         Err(error)
@@ -105,16 +120,26 @@ impl<'a> Locked<'a> {
         self.handle.stage(new);
     }
 
-    /// Replaces what [`read`](Self::read) gave, once.
-    pub(crate) fn write(&mut self, new: &Bytes) -> Result<()> {
+    /// For a Pulumi checkpoint, the newer one of its stack that Pulumi reads in its place.
+    pub(crate) fn newer_checkpoint(&self) -> Result<Option<String>> {
+        let Some(stack) = &self.stack else { return Ok(None) };
+        self.address.store.retry(|| stack.newer_checkpoint())
+    }
+
+    /// Mends what [`Address::has_leftovers`] saw.
+    pub(crate) fn remove_leftovers(&mut self) -> Result<()> {
+        let now = self.read()?;
+        self.handle.remove_leftovers(&now)
+    }
+
+    /// Replaces what [`read`](Self::read) gave, once. After any error but
+    /// [`ErrorKind::Unconfirmed`], upstate has not changed the state.
+    pub(crate) fn write(&mut self, new: &Bytes) -> Result<Written> {
         let store = &self.address.store;
         let old = self.seen.take().ok_or_else(errors::absent)?;
         store.retry(|| self.handle.before_put(&old.bytes, new))?;
         self.put(&old, new)?;
-        if let Err(error) = store.retry(|| self.handle.after_put(new)) {
-            tracing::warn!("{:?} is written and usable, but: {error}", self.address.location());
-        }
-        Ok(())
+        Ok(Written { flaw: store.retry(|| self.handle.after_put(new)).err() })
     }
 
     fn put(&mut self, old: &Object, new: &Bytes) -> Result<()> {
@@ -125,15 +150,18 @@ impl<'a> Locked<'a> {
             put
         });
         let Err(error) = put else { return Ok(()) };
-        if !may_have_arrived {
+        let is_surely_unwritten = !may_have_arrived
+            && matches!(error.kind(), ErrorKind::Changed | ErrorKind::Refused | ErrorKind::Io);
+        if is_surely_unwritten || error.kind() == ErrorKind::Unconfirmed {
             return Err(error);
         }
         // A try whose answer was lost makes the next one fail, as another writer would.
         let was_overtaken = error.kind() == ErrorKind::Changed;
         match self.read_unless(None) {
             Ok(now) if now.bytes == new => Ok(()),
-            Ok(_) if was_overtaken => Err(error),
+            Ok(_) if was_overtaken || !may_have_arrived => Err(error),
             Err(unread) if was_overtaken => Err(unconfirmed(unread)),
+            Err(_) if error.kind() == ErrorKind::Declined && !may_have_arrived => Err(error),
             _ => Err(unconfirmed(error)),
         }
     }
@@ -178,6 +206,6 @@ impl Drop for Locked<'_> {
 }
 
 fn unconfirmed(cause: Error) -> Error {
-    Error::of(ErrorKind::Store, cause)
+    Error::of(ErrorKind::Unconfirmed, cause)
         .hint("the write may have arrived, so the state is either wholly old or wholly new")
 }

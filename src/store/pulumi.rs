@@ -2,12 +2,11 @@
 //! of a stack's checkpoints it reads.
 
 use super::backend::{Backend, Entry, Files, all_pages};
+pub(super) use super::recognise::PULUMI_FOLDER as FOLDER;
 use super::{errors, lock_info};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
-/// All that Pulumi keeps is in this folder.
-pub(super) const FOLDER: &str = ".pulumi";
-/// The folder in it that has the live states. The others have copies and locks.
+/// The folder in [`FOLDER`] that has the live states. The others have copies and locks.
 pub(super) const STACKS: &str = "stacks";
 /// How a checkpoint's name ends. The first is the plain one.
 pub(super) const ENDINGS: [&str; 3] = [".json", ".json.gz", ".json.zst"];
@@ -24,6 +23,8 @@ pub(crate) fn stacks_folder() -> String {
 pub(super) struct Stack<'b> {
     backend: &'b dyn Backend,
     files: &'b dyn Files,
+    /// The checkpoint that it was known by.
+    name: String,
     /// The name of its checkpoints, without their ending.
     pub(super) stem: String,
     /// The folder of its locks, with a final slash.
@@ -50,7 +51,7 @@ impl<'b> Stack<'b> {
             _ => return None,
         };
         let locks = format!("{root}{FOLDER}/locks/{organization}{stack}/");
-        Some(Self { backend, files, stem: stem.to_owned(), locks })
+        Some(Self { backend, files, name: name.to_owned(), stem: stem.to_owned(), locks })
     }
 
     /// The name of the checkpoint that Pulumi reads, among those that can be looked at.
@@ -60,11 +61,21 @@ impl<'b> Stack<'b> {
         newest(&checkpoints).map(|entry| entry.name.clone())
     }
 
+    /// The checkpoint that Pulumi reads, if that is not the one that the stack was known by.
+    pub(super) fn newer_checkpoint(&self) -> Result<Option<String>> {
+        let mut checkpoints = Vec::new();
+        for ending in ENDINGS {
+            checkpoints.extend(self.backend.entry(&format!("{}{ending}", self.stem))?);
+        }
+        let live = newest(&checkpoints).filter(|live| live.name != self.name);
+        Ok(live.map(|live| self.backend.location(&live.name)))
+    }
+
     /// Looks, adds a lock file and looks again, so that two who race both back off.
     pub(super) fn lock(&self, id: &str) -> Result<()> {
         self.back_off_unless_alone(id)?;
         self.files.add(&self.lock_file(id), lock_info::pulumi())?;
-        self.back_off_unless_alone(id)
+        self.back_off_unless_alone(id).map_err(Error::after_an_effect)
     }
 
     pub(super) fn unlock(&self, id: &str) -> Result<()> {

@@ -13,6 +13,9 @@ pub(crate) enum Presence {
 /// How many bytes tell what kind of file something is.
 pub(super) const HEAD: usize = 8192;
 
+/// All that Pulumi keeps is in this folder.
+pub(super) const PULUMI_FOLDER: &str = ".pulumi";
+
 /// Caches and other people's code, whose states are records or fixtures.
 pub(super) const SKIPPED_FOLDERS: [&str; 4] =
     [".terraform", ".terragrunt-cache", ".git", "node_modules"];

@@ -9,11 +9,12 @@ use super::address::{Address, Store};
 use super::attribute::{Attribute, Role, Secrecy};
 use super::backends::descriptor_named;
 use super::settings::Settings;
+use super::tool::Tool;
 use super::url::without_secrets;
 use crate::error::{Error, ErrorKind, Result};
 
 /// A remote state as a journal keeps it: with no secret.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Saved {
     backend: String,
     name: String,
@@ -22,6 +23,10 @@ pub(crate) struct Saved {
     /// The settings that were given, and are left out wholly or in part.
     withheld: Vec<String>,
     is_block: bool,
+    #[serde(default)]
+    may_lack_lock: bool,
+    #[serde(default)]
+    tool: Option<Tool>,
     folder: PathBuf,
 }
 
@@ -61,8 +66,15 @@ impl Saved {
             settings,
             withheld,
             is_block: given.is_block,
+            may_lack_lock: given.may_lack_lock,
+            tool: given.tool,
             folder: given.folder.clone(),
         }
+    }
+
+    /// As [`Address::identity`] gave it.
+    pub(crate) fn identity(&self) -> &str {
+        &self.identity
     }
 
     pub(crate) fn lacks_secrets(&self) -> bool {
@@ -81,6 +93,9 @@ impl Saved {
         };
         let mut settings = Settings::of_block(descriptor, &self.settings)?;
         (settings.is_block, settings.folder) = (self.is_block, self.folder.clone());
+        let names_a_lock = |(name, _): &(String, String)| descriptor.lock_attribute(name).is_some();
+        settings.may_lack_lock = self.may_lack_lock && !overrides.iter().any(names_a_lock);
+        settings.tool = self.tool;
         // The file may have been edited since, and one store's secrets must not go to another.
         let source = source.filter(|source| self.state_in((*source).clone()).is_ok());
         let withheld = || self.withheld.iter().filter_map(|name| descriptor.attribute(name));
@@ -94,7 +109,7 @@ impl Saved {
         }
         let missing = withheld().find(|it| it.is_pinned() && !settings.is_given(it.name));
         if let Some(Attribute { name, .. }) = missing {
-            let message = format!("its {name} may hold a secret, so the journal lacks it");
+            let message = format!("its {name} may hold a secret, so upstate did not keep it");
             return Err(Error::usage(message).hint(format!("pass -backend-config={name}=...")));
         }
         self.state_in(settings)
@@ -117,7 +132,7 @@ impl Saved {
     fn state_in(&self, settings: Settings) -> Result<Address> {
         let state = Store::open(settings)?.state(&self.name);
         if state.identity() != self.identity {
-            let message = "the settings now lead to another store than that apply wrote to";
+            let message = "the settings now lead to another store than they did then";
             return Err(Error::new(ErrorKind::Refused, message)
                 .hint("check the environment and -backend-config"));
         }

@@ -10,6 +10,7 @@ use url::Url;
 
 use super::attribute::{AttributeType, ForOneState};
 use super::descriptor::{Descriptor, LockRule};
+use super::tool::Tool;
 use super::url::{query_pairs, web};
 use crate::error::{Error, Result};
 
@@ -20,6 +21,12 @@ pub(crate) struct Settings {
     pub(super) values: BTreeMap<&'static str, Value>,
     /// They are a whole backend block, so what they leave out is known to be off.
     pub(super) is_block: bool,
+    /// `init` may be given a lock that the block does not name.
+    pub(super) may_lack_lock: bool,
+    /// Whose variables apply, where that is known.
+    pub(super) tool: Option<Tool>,
+    /// Whether the tools' variables fill the gaps.
+    pub(super) reads_environment: bool,
     /// What relative paths start from.
     pub(super) folder: PathBuf,
 }
@@ -38,7 +45,15 @@ pub(crate) enum LockStatus {
 
 impl Settings {
     pub(crate) fn new(descriptor: &'static Descriptor) -> Self {
-        Self { descriptor, values: BTreeMap::new(), is_block: false, folder: PathBuf::new() }
+        Self {
+            descriptor,
+            values: BTreeMap::new(),
+            is_block: false,
+            may_lack_lock: false,
+            tool: None,
+            reads_environment: true,
+            folder: PathBuf::new(),
+        }
     }
 
     /// A whole backend block, as `init` records it. Unknown names are a later release's.
@@ -60,6 +75,11 @@ impl Settings {
     #[must_use]
     pub(crate) fn relative_to(self, folder: &Path) -> Self {
         Self { folder: std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned()), ..self }
+    }
+
+    #[must_use]
+    pub(crate) fn of_tool(self, tool: Tool) -> Self {
+        Self { tool: Some(tool), ..self }
     }
 
     /// A null or an empty text sets nothing.
@@ -123,8 +143,8 @@ impl Settings {
         if let Some(given) = self.values.get(name) {
             return Some(given.clone());
         }
-        let attribute = self.descriptor.attribute(name)?;
-        let text = attribute.in_environment()?;
+        let attribute = self.descriptor.attribute(name).filter(|_| self.reads_environment)?;
+        let text = attribute.in_environment_of(self.tool)?;
         match attribute.for_one_state {
             Some(rule) if !self.is_for_this_state(&text, rule) => None,
             _ => Some(text.into()),
@@ -139,16 +159,32 @@ impl Settings {
         self.is_block || in_environment.as_ref() == Some(&state) || (rule.fits)(text, &state)
     }
 
+    /// For a block that `init` may be given more of. `on_offer` has the attributes of the files
+    /// beside it that are meant for `-backend-config`.
+    pub(crate) fn allow_for_more(&mut self, on_offer: &[String]) {
+        let mut offered = on_offer.iter().filter_map(|name| self.descriptor.lock_attribute(name));
+        self.may_lack_lock = matches!(self.lock_status(), Ok(LockStatus::Off))
+            || offered.any(|name| !matches!(self.names_a_lock(name), Ok(true)));
+    }
+
+    fn names_a_lock(&self, name: &str) -> Result<bool> {
+        match self.descriptor.attribute(name).map(|it| it.of_type) {
+            Some(AttributeType::Flag) => self.flag(name),
+            _ => Ok(self.value(name).is_some()),
+        }
+    }
+
     pub(super) fn lock_status(&self) -> Result<LockStatus> {
         let LockRule::NamedBy { attributes, remedy } = self.descriptor.lock else {
             return Ok(LockStatus::Known);
         };
+        if self.may_lack_lock {
+            let remedy = "`init` may be given a lock that its block lacks, so run `init` or pass \
+                          the same -backend-config; if it has no lock, pass -lock=false";
+            return Ok(LockStatus::Unknown { remedy });
+        }
         for name in attributes {
-            let names_a_lock = match self.descriptor.attribute(name).map(|it| it.of_type) {
-                Some(AttributeType::Flag) => self.flag(name)?,
-                _ => self.value(name).is_some(),
-            };
-            if names_a_lock {
+            if self.names_a_lock(name)? {
                 return Ok(LockStatus::Known);
             }
         }
@@ -266,7 +302,8 @@ impl Settings {
         let values: Vec<_> = self.values.iter().filter(|(name, _)| !names.contains(name)).collect();
         let names_file = |name| self.descriptor.attribute(name).is_some_and(|it| it.names_file);
         let depends_on_folder = values.iter().any(|(name, _)| names_file(name));
-        format!("{values:?}{:?}", depends_on_folder.then_some(&self.folder))
+        let folder = depends_on_folder.then_some(&self.folder);
+        format!("{values:?}{folder:?}{:?}{}", self.tool, self.reads_environment)
     }
 }
 

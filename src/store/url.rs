@@ -1,5 +1,7 @@
 //! The parts of URLs and of keys. A URL may hold secrets, so no error quotes it.
 
+use std::path::{Path, PathBuf};
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use url::{Position, Url};
 
@@ -53,6 +55,28 @@ impl<'a> BucketUrl<'a> {
         let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
         let (bucket, name) = path.split_once('/').unwrap_or((path, ""));
         Self { bucket, name, query }
+    }
+}
+
+/// The folder that Pulumi's `prefix` option puts before every name, and the query's other pairs.
+pub(super) fn take_prefix(query: &str) -> Result<(String, Vec<(String, String)>)> {
+    let (prefixes, others): (Vec<_>, Vec<_>) =
+        query_pairs(query)?.into_iter().partition(|(name, _)| name == "prefix");
+    let prefix = prefixes.into_iter().next().map(|(_, prefix)| prefix).unwrap_or_default();
+    if !prefix.is_empty() && !prefix.ends_with('/') {
+        // Pulumi would keep its stacks under `team.pulumi/`, where no lock of upstate's would be.
+        return Err(Error::config("the URL's prefix does not end in /")
+            .hint("end it so, or pipe `pulumi stack export` into `upstate apply -`"));
+    }
+    Ok((prefix, others))
+}
+
+/// The folder in what follows `file://`. Of Pulumi's options, only `prefix` bears on that.
+pub(crate) fn file_url_path(rest: &str) -> Result<PathBuf> {
+    let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
+    match take_prefix(query)?.0.trim_matches('/') {
+        "" => Ok(path.into()),
+        prefix => Ok(Path::new(path).join(prefix)),
     }
 }
 

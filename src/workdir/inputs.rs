@@ -30,7 +30,15 @@ impl Inputs {
         if inputs.assignments.iter().any(is_bare) {
             return Err(Error::usage("a -var has no equals sign").hint("write -var NAME=VALUE"));
         }
+        if inputs.backend_config.iter().any(|option| lacks_a_name(option)) {
+            return Err(Error::usage("a -backend-config does not start with a setting's name")
+                .hint("write -backend-config=NAME=VALUE"));
+        }
         Ok(inputs)
+    }
+
+    pub(super) fn has_backend_file(&self) -> bool {
+        self.backend_config.iter().any(|option| !option.is_empty() && !option.contains('='))
     }
 
     /// An environment variable, unless it is empty.
@@ -61,6 +69,14 @@ impl Inputs {
         }
         Some(())
     }
+}
+
+/// Whether what stands before the `=` is rather a URL or a key in base64, and must not be shown.
+fn lacks_a_name(option: &str) -> bool {
+    let Some((name, value)) = option.split_once('=') else { return false };
+    let is_of_a_name = |it: char| it.is_ascii_alphanumeric() || "_-. ".contains(it);
+    let is_padding = matches!(value, "" | "=") && name.contains(char::is_uppercase);
+    is_padding || !name.chars().all(is_of_a_name)
 }
 
 /// Splits as a shell does, and expands nothing. `None` if the line ends within quotes.

@@ -136,7 +136,7 @@ fn every_default_is_the_same() {
 #[case::value_of_a_switch("plan --diff=2")]
 #[case::repetition("plan --jobs=2 --jobs=2")]
 #[case::operand("schema nonesuch")]
-#[case::extra_operand("rollback one two")]
+#[case::extra_operand("schema flags report")]
 fn help_does_not_hide_a_refusal(#[case] line: &str) {
     Sandbox::new().run(&format!("{line} --help")).exits(1);
 }

@@ -6,7 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::channel;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, RwLock};
 use std::time::Duration;
 
 use md5::{Digest, Md5};
@@ -141,14 +141,16 @@ fn a_killed_run_is_finished_by_the_next(kind: Kind) {
 
         kills += usize::from(kill(&inspector.store, &sandbox, APPLY, delay, nth(number)));
 
-        let was_written = inspector.whole(&point) == new_string();
-        let line = if random.bool() { APPLY } else { "apply --fleet fleet.toml" };
-        let rerun = inspector.finish(&sandbox, line, new_string(), &point);
-        cleared += usize::from(rerun.stderr.contains("is cleared"));
-        if was_written {
-            sandbox.run(ROLLBACK).exits(0).says("1 restored");
-            assert_eq!(inspector.whole(&point), old_string());
+        if round % 3 != 0 {
+            let line = if random.bool() { APPLY } else { "apply --fleet fleet.toml" };
+            let rerun = inspector.finish(&sandbox, line, new_string(), &point);
+            cleared += usize::from(rerun.stderr.contains("is cleared"));
         }
+        inspector.whole(&point);
+        sandbox.roll_back_every_run();
+        let is_locked = inspector.store.is_locked(&inspector.name);
+        assert_eq!((inspector.whole(&point), is_locked), (old_string(), false), "{point}");
+        assert_eq!(sandbox.leftovers(), [""; 0], "{point}");
     }
     inspector.has_seen_both();
     assert_eq!(cleared > 0, kind != Kind::Pg);
@@ -167,6 +169,83 @@ fn a_killed_rollback_is_finished_by_the_next(kind: Kind) {
 
         inspector.finish(&sandbox, "rollback", old_string(), "rollback").says("is cleared");
     }
+}
+
+#[test]
+#[ignore = "needs the emulators"]
+fn rollback_clears_the_locks_of_states_that_a_killed_run_never_wrote() {
+    let store = Store::new(Kind::S3);
+    let names: Vec<_> = (0..30).map(|number| format!("{number}.tfstate")).collect();
+    names.iter().for_each(|name| store.put(name, old_string()));
+    let sandbox = fleet(&store.target(Some(""), &store.settings()));
+    // Nobody hears that their lock is granted, and so nobody gets as far as a backup.
+    let gate = Arc::new(RwLock::new(()));
+    let (closed, waiting) = (gate.write().unwrap(), Arc::clone(&gate));
+    store.proxy.on(move |event| {
+        if event.phase == Phase::After && event.what.starts_with("PUT") {
+            drop(waiting.read());
+        }
+        Act::Pass
+    });
+    let mut child = sandbox.command(APPLY).stdout(Stdio::null()).spawn().unwrap();
+    while !names.iter().all(|name| store.is_locked(name)) {
+        assert_eq!(child.try_wait().unwrap(), None);
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    drop(closed);
+    store.proxy.settle();
+
+    sandbox.run("rollback").exits(0).says("nothing to restore");
+
+    assert!(!names.iter().any(|name| store.is_locked(name)));
+}
+
+#[test]
+fn with_a_stale_lock_and_a_preview_that_fails_rollback_still_asks() {
+    let (store, name, sandbox) = pending(Kind::Http);
+    kill(&store, &sandbox, APPLY, None, |it| it.is_write && it.phase == Phase::After);
+    let rollback = |answer: &str| {
+        let is_first = nth(0);
+        store.proxy.on(move |event| if is_first(event) { Act::Answer(403) } else { Act::Pass });
+        sandbox.feed("rollback", answer).says("Restore 1 state?")
+    };
+
+    rollback("").exits(1);
+    assert_eq!(store.get(&name), new_string());
+    rollback("yes\n").exits(0);
+    assert_eq!((store.get(&name), store.is_locked(&name)), (old_string(), false));
+}
+
+on_stores!(a_refused_write_leaves_nothing_to_undo: s3 azure gcs; http);
+fn a_refused_write_leaves_nothing_to_undo(kind: Kind) {
+    let (store, _, sandbox) = pending(kind);
+    store.proxy.on(|event| if event.is_write { Act::Deny } else { Act::Pass });
+
+    sandbox.run(APPLY).exits(1).never_says("To undo");
+
+    sandbox.run(ROLLBACK).exits(1).says("no run to roll back");
+}
+
+on_stores!(a_refused_lock_is_not_said_to_be_left: s3 dynamodb azure gcs; http);
+fn a_refused_lock_is_not_said_to_be_left(kind: Kind) {
+    let (store, name, sandbox) = pending(kind);
+    // A role that may read states, and nothing else.
+    store.proxy.on(|event| {
+        let is_read = event.what.starts_with("GET") || event.what.starts_with("HEAD");
+        if is_read && !event.what.contains("tflock") { Act::Pass } else { Act::Deny }
+    });
+
+    for _ in 0..2 {
+        sandbox
+            .run(APPLY)
+            .exits(1)
+            .says("cannot lock it")
+            .says("check the credentials")
+            .never_says("may be left");
+    }
+
+    assert_eq!((sandbox.leftovers(), store.is_locked(&name)), (Vec::new(), false));
 }
 
 on_stores!(clearing_a_stale_lock_spares_a_colleagues: s3 dynamodb azure gcs; http);
@@ -255,6 +334,9 @@ fn a_killed_local_run_is_finished_by_the_next() {
         seen.extend(names.iter().map(|name| sandbox.text(name)));
         sandbox.run(line).exits(0);
         assert!(names.iter().all(|name| sandbox.text(name) == new_string()));
+        sandbox.roll_back_every_run();
+        assert!(names.iter().all(|name| sandbox.text(name) == old_string()));
+        assert_eq!(sandbox.leftovers(), [""; 0]);
     }
     assert_eq!(seen, BTreeSet::from([old_string(), new_string()]));
     for text in seen {

@@ -157,3 +157,15 @@ fn many_states_are_in_flight_at_once() {
 
     Sandbox::new().run(&format!("audit {}", urls.join(" "))).exits(0).says("128 behind");
 }
+
+#[test]
+fn a_lock_that_cannot_be_released_stops_only_a_write() {
+    use super::recorder::{Recorder, on_url};
+    let server = Recorder::plain();
+    let target = format!("{0}/a -backend-config=lock_address={0}/lock", server.url());
+
+    on_url("audit", &target, &[]).exits(0).says("1 pending");
+    on_url("apply --auto-approve", &target, &[]).exits(1).says("no unlock_address");
+
+    assert!(server.requests().iter().all(|request| request.target().0 == "GET"));
+}

@@ -25,14 +25,21 @@ macro_rules! on_stores {
 }
 
 mod accounts;
+mod aws_sign_in;
+mod azure_requests;
+mod certificates;
 mod faults;
 mod fleet_file;
+mod gcs_requests;
 mod http;
 mod many;
 mod objects;
 mod opentofu;
 mod proxy;
+mod recorder;
 mod repository;
+mod s3_keys;
+mod s3_requests;
 mod secrets;
 mod servers;
 mod signing;

@@ -179,12 +179,14 @@ fn a_customers_key_goes_with_each_request_and_seals_the_backup(kind: Kind) {
 #[ignore = "needs the emulators"]
 fn a_wrong_digest_is_not_papered_over() {
     let (store, name, sandbox) = pending(Kind::DynamoDb);
-    let item = json!({"LockID": {"S": format!("{}/{name}-md5", store.name)}, "Digest": {"S": "0"}});
+    let other = "0".repeat(32);
+    let item =
+        json!({"LockID": {"S": format!("{}/{name}-md5", store.name)}, "Digest": {"S": other}});
     store.dynamodb("PutItem", json!({"Item": item}));
 
     sandbox.run(APPLY).exits(1).says("digest in DynamoDB is that of other bytes");
 
-    assert_eq!((store.get(&name), store.digest(&name).unwrap()), (old_string(), "0".to_owned()));
+    assert_eq!((store.get(&name), store.digest(&name).unwrap()), (old_string(), other));
 }
 
 #[test]

@@ -17,18 +17,8 @@ pub(super) struct Tofu(pub(super) Sandbox);
 impl Tofu {
     /// With the random provider at 3.1.0 or 3.9.0.
     pub(super) fn new(store: &Store, release: &str) -> Self {
-        let tofu = Self(Sandbox::new());
         let (backend, block) = store.block(store.port);
-        let lines = block
-            .as_object()
-            .unwrap()
-            .iter()
-            .map(|(name, it)| format!("{name} = {}\n", inline(it)));
-        let block = format!(
-            "terraform {{\nbackend \"{backend}\" {{\n{}}}\n}}\n",
-            lines.collect::<String>()
-        );
-        tofu.0.write("backend.tf", block);
+        let tofu = Self(directory(backend, &block));
         tofu.init(release);
         tofu
     }
@@ -59,6 +49,27 @@ impl Tofu {
     pub(super) fn run(&self, line: &str) -> Ran {
         Ran::of(self.command(line), "")
     }
+}
+
+/// A working directory that has only this backend block.
+pub(super) fn directory(backend: &str, block: &Value) -> Sandbox {
+    let lines =
+        block.as_object().unwrap().iter().map(|(name, it)| format!("{name} = {}\n", inline(it)));
+    let (sandbox, lines) = (Sandbox::new(), lines.collect::<String>());
+    sandbox.write("backend.tf", format!("terraform {{\nbackend \"{backend}\" {{\n{lines}}}\n}}\n"));
+    sandbox
+}
+
+/// Has OpenTofu and then upstate read the state of a block, and gives each one's `outcome`.
+pub(super) fn read_by_both<T>(
+    sandbox: &Sandbox,
+    variables: &[(&str, &str)],
+    outcome: impl Fn(Ran) -> T,
+) -> [T; 2] {
+    let mut tofu = real_tools::command(sandbox, "tofu init");
+    tofu.envs(variables.iter().copied());
+    let variables = [&[("AWS_EC2_METADATA_DISABLED", "true")], variables].concat();
+    [outcome(Ran::of(tofu, "")), outcome(sandbox.run_with("audit --workdirs .", &variables))]
 }
 
 /// The variables with which a program reaches Azurite under a storage account's host name.

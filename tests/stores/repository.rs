@@ -1,6 +1,7 @@
 //! `--workdirs` on a repository whose root modules have local and S3 backends.
 
 use pretty_assertions::assert_eq;
+use rstest::rstest;
 use serde_json::{Value, json};
 
 use super::servers::*;
@@ -79,4 +80,43 @@ fn a_pulumi_project_leads_to_its_own_stacks_in_a_bucket() {
     let ran = sandbox.run_with("apply --workdirs . --enable aws --auto-approve", &credentials);
 
     ran.exits(0).says("stacks/app/dev.json").says("1 state: 1 upgraded.");
+}
+
+#[rstest]
+#[ignore = "needs the emulators"]
+fn a_lock_that_is_only_in_a_backend_file_is_not_passed(
+    #[values("", "use_lockfile = true")] other: &str,
+) {
+    let (store, sandbox) = (Store::new(Kind::DynamoDb), Sandbox::new());
+    let table = format!("dynamodb_table = \"{}\"", store.name);
+    sandbox.write("main.tf", backend_block(&store).replace(&table, other));
+    sandbox.write("envs/prod.tfbackend", &table);
+    store.put("app", old_string());
+    store.lock("app");
+    let apply = |more| {
+        sandbox.run(&format!("apply --workdirs . --provider random@3.9.0 --auto-approve {more}"))
+    };
+
+    apply("").exits(1).says("nothing says how it is locked");
+    apply("-backend-config=region=us-east-1").exits(1).says("nothing says how it is locked");
+    apply("-backend-config=envs/prod.tfbackend").exits(1).says("locked by ci@runner");
+    assert_eq!(store.get("app"), old_string());
+
+    apply("-lock=false").exits(0);
+    sandbox.run(ROLLBACK).exits(1).says("nothing says how it is locked");
+}
+
+#[test]
+fn only_init_shows_that_a_block_has_no_lock() {
+    let (store, sandbox) = (Store::new(Kind::Http), Sandbox::new());
+    let block = backend_block(&store);
+    let lines: Vec<_> = block.lines().filter(|line| !line.contains("lock_address")).collect();
+    sandbox.write("main.tf", lines.join("\n"));
+    sandbox.write("rest.tfbackend", "retry_max = 1");
+    store.put("app", old_string());
+    let apply = "apply --workdirs . --provider random@3.9.0 --auto-approve";
+
+    sandbox.run(apply).exits(1).says("run `init`").says("-lock=false");
+    assert_eq!(store.get("app"), old_string());
+    sandbox.run(&format!("{apply} -backend-config=rest.tfbackend")).exits(0).says("1 upgraded");
 }

@@ -73,7 +73,52 @@ fn nothing_tells_a_secret(kind: Kind) {
 #[case("gs://bucket/a.tfstate -backend-config=hunter2", "NAME=VALUE")]
 #[case("gs://bucket/a.tfstate -backend-config=password=hunter2", "no setting password")]
 #[case(". -backend-config=password=hunter2", "is for URL targets")]
+#[case("postgres:/me:hunter2@db.invalid/states", "neither a file nor a URL")]
+#[case("https//me:hunter2@web.invalid/", "neither a file nor a URL")]
+#[case("me:hunter2@db.invalid/states", "neither a file nor a URL")]
+#[case("s3:bucket/a.tfstate?secret_key=hunter2", "neither a file nor a URL")]
+#[case("me:hunter2@postgres://db.invalid/", "upstate reads s3://")]
+#[case("backend-config=password=hunter2", "neither a file nor a URL")]
+#[case(". --backend-confg=password=hunter2", "unexpected argument")]
+#[case(". --password:hunter2", "unexpected argument")]
+#[case(". --jobs postgres://me:hunter2@db.invalid/", "invalid value")]
+#[case(". --include postgres://me:hunter2@db.invalid/ --strict", "found no state")]
+#[case("--workdirs . -backend-config=postgres://me:hunter2@db/a?b=c", "NAME=VALUE")]
+#[case("--workdirs . -backend-config=postgres://me:hunter2@db.invalid/a.b", "no such file")]
+#[case("--workdirs . -backend-config=password:hunter2", "no such file")]
+#[case("--workdirs . -backend-config=Ahunter2==", "NAME=VALUE")]
 fn a_bad_target_is_not_quoted(#[case] arguments: &str, #[case] message: &str) {
-    let ran = Sandbox::new().run_with(&format!("plan {arguments}"), &[("UPSTATE_LOG", "trace")]);
+    let sandbox = Sandbox::new();
+    sandbox.write("main.tf", "terraform {\nbackend \"pg\" {}\n}");
+    let ran = sandbox.run_with(&format!("plan {arguments}"), &[("UPSTATE_LOG", "trace")]);
     ran.exits(1).says(message).never_says("hunter2");
+}
+
+#[rstest]
+fn a_url_in_the_wrong_place_is_not_quoted(
+    #[values(
+        "",
+        "rollback",
+        "runs list",
+        "runs show",
+        "plan --fleet",
+        "apply --plan",
+        "backend check"
+    )]
+    start: &str,
+) {
+    let ran = Sandbox::new().run(&format!("{start} postgres://me:hunter2@db.invalid/states"));
+    ran.exits(1).never_says("hunter2");
+}
+
+on_stores!(a_saved_plan_holds_no_secret_and_finds_its_store_again);
+fn a_saved_plan_holds_no_secret_and_finds_its_store_again(kind: Kind) {
+    let (store, name, sandbox) = pending(kind);
+    sandbox.run(&format!("{PLAN} --diff --save p")).exits(0);
+    assert_clean(&sandbox.text("p"));
+
+    sandbox.run("apply --plan p").exits(0).says("1 upgraded");
+
+    assert_eq!((store.get(&name), store.is_locked(&name)), (new_string(), false));
+    sandbox.run(ROLLBACK).exits(0).says("1 restored");
 }

@@ -3,8 +3,12 @@
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::path::Path;
 use std::sync::Arc;
 
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::Value;
 
 /// A request or a response.
@@ -80,7 +84,7 @@ impl Message {
         Some(message)
     }
 
-    fn write(&self, start: &str, mut stream: &TcpStream) -> Option<()> {
+    fn write(&self, start: &str, mut stream: impl Write) -> Option<()> {
         let mut headers = self.headers.clone();
         headers.entry("content-length".into()).or_insert(self.body.len().to_string());
         let lines: String = headers.iter().map(|(name, it)| format!("{name}: {it}\r\n")).collect();
@@ -115,6 +119,27 @@ pub(crate) fn serve(answer: impl Fn(Message) -> Option<Message> + Send + Sync + 
         let mut reader = BufReader::new(&stream);
         while let Some(response) = Message::read(&mut reader, true).and_then(&answer) {
             response.write(&format!("HTTP/1.1 {} -", response.start), &stream);
+        }
+    })
+}
+
+/// The same over TLS. `stem` is the path of a `.pem` and a `.key` file, without that ending.
+pub(crate) fn serve_tls(
+    stem: &Path,
+    answer: impl Fn(Message) -> Message + Send + Sync + 'static,
+) -> u16 {
+    let certificate = CertificateDer::from_pem_file(stem.with_extension("pem")).unwrap();
+    let key = PrivateKeyDer::from_pem_file(stem.with_extension("key")).unwrap();
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let config =
+        ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
+    let config = config.unwrap().with_no_client_auth().with_single_cert(vec![certificate], key);
+    let config = Arc::new(config.unwrap());
+    listen(move |stream| {
+        let connection = ServerConnection::new(Arc::clone(&config)).unwrap();
+        let mut reader = BufReader::new(StreamOwned::new(connection, stream));
+        while let Some(response) = Message::read(&mut reader, true).map(&answer) {
+            response.write(&format!("HTTP/1.1 {} -", response.start), reader.get_mut());
         }
     })
 }

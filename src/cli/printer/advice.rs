@@ -15,8 +15,19 @@ pub(in crate::cli) enum Advice {
     Plan,
     /// This `plan` again, as an `apply`.
     Apply,
+    ApplySaved {
+        file: PathBuf,
+    },
     FindCopies {
         folder: PathBuf,
+    },
+    /// So many states are past `--limit`, or not in the saved plan.
+    HeldBack {
+        states: usize,
+    },
+    /// This run, if it wrote anything, and the interrupted ones on its targets.
+    UndoWithInterrupted {
+        runs: Vec<String>,
     },
     Refresh,
     Undo {
@@ -41,7 +52,14 @@ impl Advice {
     pub(super) fn words(&self) -> String {
         match self {
             Self::Plan => "To see the changes: ".to_owned(),
-            Self::Apply => "To upgrade: ".to_owned(),
+            Self::Apply | Self::ApplySaved { .. } => "To upgrade: ".to_owned(),
+            Self::HeldBack { states } => format!(
+                "{} held back by --limit or --plan, and still pending.",
+                count(*states, "state")
+            ),
+            Self::UndoWithInterrupted { .. } => {
+                "An earlier run on these states was interrupted. To undo its work too: ".to_owned()
+            }
             Self::FindCopies { folder } => {
                 format!("The copies are in {}.", harmless(&folder.to_string_lossy()))
             }
@@ -75,6 +93,10 @@ impl Advice {
             Self::Plan => again(typed, "audit", "plan"),
             Self::Apply => again(typed, "plan", "apply"),
             Self::Undo { run } => format!("rollback {run}"),
+            Self::UndoWithInterrupted { runs } => format!("rollback {}", runs.join(" ")),
+            Self::ApplySaved { file } => {
+                format!("apply --plan={}", harmless(&shell_word(&file.to_string_lossy())))
+            }
             _ => return None,
         };
         Some(format!("upstate {arguments}"))

@@ -173,6 +173,8 @@ impl Printer {
         if let Some(run) = run {
             self.advise(Advice::Undo { run: run.to_owned() });
         }
+        // It reads as an afterthought to that.
+        self.advice.sort_by_key(|advice| matches!(advice, Advice::UndoWithInterrupted { .. }));
         let Self { mut output, layout, summary, advice, .. } = self;
         match layout {
             Layout::Text => output.write(&(text::summary(&summary) + &advice::lines(&advice))),

@@ -6,19 +6,21 @@ use std::time::Duration;
 use clap::Args;
 
 use super::folders;
-use crate::cli::values::duration;
+use crate::cli::values::{duration, path_option};
 use crate::error::{Error, Result};
 use crate::plugin::Host;
+
+const USUAL_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Where provider binaries are.
 #[derive(Args)]
 pub(in crate::cli) struct PluginArgs {
     /// A folder of provider binaries, searched before the usual caches and mirrors
     #[arg(long, value_name = "DIR")]
-    plugin_dir: Vec<PathBuf>,
-    /// How long a provider may take to start or to answer
-    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = timeout)]
-    plugin_timeout: Duration,
+    pub(in crate::cli) plugin_dir: Vec<PathBuf>,
+    /// How long a provider may take to start or to answer [default: 60s]
+    #[arg(long, value_name = "TIME", value_parser = timeout)]
+    plugin_timeout: Option<Duration>,
 }
 
 impl PluginArgs {
@@ -28,7 +30,14 @@ impl PluginArgs {
             return Err(Error::usage(message).hint("check the path"));
         }
         let folders = [self.plugin_dir.clone(), folders::usual()].concat();
-        Ok(Host::new(folders, self.plugin_timeout))
+        Ok(Host::new(folders, self.plugin_timeout.unwrap_or(USUAL_TIMEOUT)))
+    }
+
+    /// The options that would give these again, in any folder.
+    pub(in crate::cli) fn words(&self) -> Vec<String> {
+        let folders = self.plugin_dir.iter().map(|folder| path_option("plugin-dir", folder));
+        let time = self.plugin_timeout.map(|it| format!("--plugin-timeout={}ms", it.as_millis()));
+        folders.chain(time).collect()
     }
 }
 

@@ -12,8 +12,8 @@ use walkdir::WalkDir;
 
 use crate::error::Result;
 use crate::fleet::{
-    DataDir, Fleet, Guard, Job, Journal, Restoration, Restorer, Run, StateReport, Target, Writer,
-    discover,
+    DataDir, Fleet, Guard, Job, Journal, Restoration, Restorer, Run, Runs, Selection, StateReport,
+    Target, Trail, Writer, discover,
 };
 use crate::plan::{Depth, Options, Status};
 use crate::rollout::Rollout;
@@ -188,18 +188,25 @@ impl Rig {
     }
 
     pub(super) fn apply(&self, target: Target, locking: Locking) -> Vec<StateReport> {
-        let (journal, guard) = (&Journal::new(&self.data()), &Guard::new(locking, &self.data()));
-        each(target, |fleet, job| {
-            Writer { fleet, journal, guard, depth: Depth::Upgrade }.in_place(job, None)
-        })
+        let journal = Journal::new(&self.data(), Vec::new(), |_, _| ());
+        let guard = &Guard::new(locking, &self.data());
+        let reports = each(target, |fleet, job| {
+            Writer { fleet, journal: &journal, guard, depth: Depth::Upgrade }.in_place(job, None)
+        });
+        journal.finish();
+        reports
+    }
+
+    /// None if no apply has written anything.
+    pub(super) fn last_run(&self) -> Vec<Run> {
+        Runs::of(&self.data()).unwrap().open(&[]).unwrap_or_default()
     }
 
     /// Undoes the last run.
     pub(super) fn rollback(&self) -> Vec<Restoration> {
-        let (run, guard) =
-            (&Run::open(&self.data(), None).unwrap(), &Guard::new(LOCK, &self.data()));
-        let restorer = Restorer { run, backend_config: &[], guard };
-        run.entries.iter().map(|entry| restorer.restore(entry)).collect()
+        let (runs, guard) = (self.last_run(), Guard::new(LOCK, &self.data()));
+        let (trails, _) = Trail::all_of(&runs, &Selection::default());
+        trails.iter().flat_map(|trail| Restorer::new(&guard, &[]).restore(trail)).collect()
     }
 }
 

@@ -245,8 +245,8 @@ fn the_backup_is_on_disk_before_the_write() {
     let backup = Arc::new(OnceLock::new());
     let slot = Arc::clone(&backup);
     before(&rig, Call::Put, move |rig| {
-        let run = crate::fleet::Run::open(&rig.data(), None).unwrap();
-        slot.get_or_init(|| std::fs::read_to_string(run.backup_of(&run.entries[0])).unwrap());
+        let backup = rig.last_run()[0].replaced().next().unwrap().backup();
+        slot.get_or_init(|| std::fs::read_to_string(backup).unwrap());
     });
 
     rig.apply(rig.block(), LOCK);

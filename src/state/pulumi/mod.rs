@@ -68,6 +68,15 @@ pub(super) fn is_state(root: &Object<'_>) -> Result<bool, StateError> {
     })
 }
 
+/// A checkpoint without one is a stack that was never deployed.
+pub(super) fn deployment<'a>(root: &Object<'a>) -> Result<Option<Object<'a>>, StateError> {
+    match (root.object("deployment")?, root.object("checkpoint")?) {
+        (Some(deployment), _) => Ok(Some(deployment)),
+        (None, Some(checkpoint)) => checkpoint.object("latest"),
+        (None, None) => root.object("latest"),
+    }
+}
+
 impl<'a> State<'a> {
     pub(crate) fn index(root: &Object<'a>) -> Result<Self, StateError> {
         let version = root.whole_number("version")?.unwrap_or(0);
@@ -78,13 +87,7 @@ impl<'a> State<'a> {
             secrets_provider: None,
             resources: Vec::new(),
         };
-        let deployment = match (root.object("deployment")?, root.object("checkpoint")?) {
-            (Some(deployment), _) => Some(deployment),
-            (None, Some(checkpoint)) => checkpoint.object("latest")?,
-            (None, None) => root.object("latest")?,
-        };
-        // A checkpoint without one is a stack that was never deployed.
-        let Some(deployment) = deployment else { return Ok(state) };
+        let Some(deployment) = deployment(root)? else { return Ok(state) };
         if let Some(manifest) = deployment.object("manifest")? {
             state.written_by = manifest.string("version")?;
         }

@@ -57,7 +57,7 @@ impl<T> Expiring<T> {
                 }
                 Err(error) if error.is_transient() => return Err(error),
                 Err(error) => Fetched {
-                    result: Err(error),
+                    result: Err(error.before_any_effect()),
                     stale_at: Some(SystemTime::now() + Duration::from_secs(60)),
                 },
             },

@@ -5,4 +5,5 @@ pub(super) mod causes;
 pub(super) mod request;
 pub(super) mod response;
 pub(super) mod runtime;
+pub(super) mod tls;
 pub(super) mod transport;

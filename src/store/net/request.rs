@@ -167,7 +167,7 @@ impl Request {
         let failure = match outcome {
             Some(Ok(value)) => return Ok(value),
             Some(Err(error)) if causes::is_bad_certificate(&error) => {
-                errors::failed(self.action, &causes::root(error))
+                errors::failed(self.action, &causes::root(error)).before_any_effect()
             }
             Some(Err(error)) => errors::transient(self.action, &causes::root(error)),
             None => errors::transient(self.action, "the server does not answer"),

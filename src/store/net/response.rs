@@ -7,22 +7,29 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::causes::CHECK_NETWORK;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::store::backend::Object;
 use crate::store::errors;
 use crate::store::url::encode_pairs;
 
 /// Codes that mean "later", though their status does not.
-const TRANSIENT: [&str; 8] = [
+const TRANSIENT: [&str; 9] = [
     "ConditionalRequestConflict",
     "OperationAborted",
     "ProvisionedThroughputExceededException",
+    "ReplicatedWriteConflictException",
     "RequestLimitExceeded",
     "RequestTimeout",
     "Throttling",
     "ThrottlingException",
     "TransactionConflictException",
 ];
+
+/// How the tags start in which Azure's and AWS's malware scans give their verdict on the old bytes.
+const SCAN_RESULTS: [&str; 2] = ["Malware Scanning scan ", "GuardDutyMalwareScanStatus"];
+
+pub(in crate::store) const WITHOUT_TAGS: &str =
+    "keeping its tags takes the right to read and write them, and keep_tags=false drops them";
 
 pub(in crate::store) struct Response {
     pub(in crate::store) action: &'static str,
@@ -88,16 +95,24 @@ impl Response {
         let remedy = match self.status {
             _ if is_transient => "run again later",
             300..=399 => "upstate follows no such redirect, so give the address that it leads to",
-            401 | 403 => "check the credentials and what they are allowed",
+            _ if self.is_denied() => "check the credentials and what they are allowed",
             400..=499 => "check the store's settings",
             _ => CHECK_NETWORK,
         };
         let cause = format!("the server answered {} {code}", self.status).trim_end().to_owned();
         if is_transient {
             errors::transient(self.action, &cause).hint(remedy)
+        } else if (300..500).contains(&self.status) {
+            errors::failed(self.action, &cause).hint(remedy).with_kind(ErrorKind::Declined)
         } else {
             errors::failed(self.action, &cause).hint(remedy)
         }
+    }
+
+    pub(in crate::store) fn is_denied(&self) -> bool {
+        // DynamoDB says so with 400.
+        matches!(self.status, 401 | 403)
+            || matches!(&*self.code(), "AccessDeniedException" | "UnrecognizedClientException")
     }
 
     pub(in crate::store) fn ok(self) -> Result<Self> {
@@ -153,8 +168,15 @@ impl Response {
 
     /// The tags that S3 or Azure listed, and `more`, as a write must send them.
     pub(in crate::store) fn tags(&self, more: &[(String, String)]) -> Result<String> {
+        if self.is_denied() {
+            return Err(self.failure().hint(WITHOUT_TAGS));
+        }
+        if self.status >= 300 {
+            return Err(self.failure());
+        }
         let Tagging { tag_set } = self.xml("TagSet")?;
         let mut tags: Vec<_> = tag_set.tag.into_iter().map(|tag| (tag.key, tag.value)).collect();
+        tags.retain(|(key, _)| !SCAN_RESULTS.iter().any(|start| key.starts_with(start)));
         tags.retain(|(key, _)| more.iter().all(|(other, _)| other != key));
         tags.extend_from_slice(more);
         Ok(encode_pairs(&tags))

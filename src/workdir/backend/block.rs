@@ -11,6 +11,7 @@ use crate::config::{ConfigFile, Evaluator, FileLine, SyntaxNode, Value};
 use crate::error::{Error, Result};
 use crate::state::terraform::address::{Source, TERRAFORM_HOST};
 use crate::store::AttributeType;
+use crate::text::masked;
 use crate::workdir::inputs::Inputs;
 use crate::workdir::providers::{self, LOCK_FILE};
 
@@ -67,7 +68,7 @@ impl BackendBlock {
             let path = module.folder.join(option);
             let file = ConfigFile::read(&path)?.ok_or_else(|| {
                 Error::config("no such file")
-                    .at(path.display())
+                    .at(module.folder.join(&*masked(option)).display())
                     .hint("-backend-config takes NAME=VALUE, or a file relative to the directory")
             })?;
             read.attributes.extend(evaluate(file.parse()?.members(), evaluator)?);

@@ -8,6 +8,7 @@ use super::storage::Storage;
 use super::yaml::YamlDocument;
 use crate::config::read_text;
 use crate::error::{Error, ErrorKind, Result};
+use crate::store::file_url_path;
 use crate::system::cleaned;
 use crate::workdir::inputs::Inputs;
 
@@ -63,17 +64,17 @@ fn credentials(inputs: &Inputs) -> Option<PathBuf> {
     Some(named.map(PathBuf::from).or_else(default)?.join("credentials.json"))
 }
 
-/// `~` is the home folder, and a relative path starts at the project. Options are dropped.
+/// `~` is the home folder, and a relative path starts at the project.
 fn on_disk(rest: &str, folder: &Path, inputs: &Inputs) -> Result<String> {
-    let path = rest.split('?').next().unwrap_or_default();
-    let path = match path.strip_prefix('~') {
+    let path = file_url_path(rest).map_err(|error| error.at("Pulumi's backend"))?;
+    let path = match path.to_string_lossy().strip_prefix('~') {
         Some(inside) => {
             let home = inputs
                 .variable("HOME")
                 .ok_or_else(|| Error::usage("Pulumi's backend is under ~").hint("set HOME"))?;
             Path::new(home).join(inside.trim_start_matches('/'))
         }
-        None => folder.join(path),
+        None => folder.join(&path),
     };
     let path = std::path::absolute(&path)
         .map_err(|error| Error::of(ErrorKind::Io, error).at(path.display()))?;

@@ -17,6 +17,9 @@ pub(crate) enum Storage {
         settings: Map<String, Value>,
         /// Why `apply` must leave these states alone.
         refusal: Option<Error>,
+        /// Set if `init` may be given more settings than these: the attributes that the
+        /// directory's `.tfbackend` files have.
+        on_offer: Option<Vec<String>>,
     },
     /// A self-managed Pulumi backend.
     Pulumi {

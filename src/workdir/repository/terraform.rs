@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use walkdir::WalkDir;
+
 use super::storage::{Storage, quoted};
 use crate::config::terraform::Module;
-use crate::config::{Evaluator, file_names};
+use crate::config::{ConfigFile, Evaluator, file_names};
 use crate::error::{Error, ErrorKind, Result};
 use crate::workdir::backend::{BackendCheck, BackendStatus};
 use crate::workdir::inputs::Inputs;
@@ -31,7 +33,29 @@ pub(super) fn storage(folder: &Path, inputs: &Inputs) -> Result<Storage> {
     } else {
         None
     };
-    Ok(Storage::Backend { kind: check.store.kind, settings: check.store.settings, refusal })
+    // Only a record, or the file that `init` is to be given, shows that nothing more will come.
+    let is_whole = check.status != BackendStatus::Uninitialized || inputs.has_backend_file();
+    let on_offer = if is_whole { None } else { Some(attributes_on_offer(folder)) };
+    Ok(Storage::Backend {
+        kind: check.store.kind,
+        settings: check.store.settings,
+        refusal,
+        on_offer,
+    })
+}
+
+/// The attributes of the `.tfbackend` files in the folder, and in those just below such as `envs/dev`.
+fn attributes_on_offer(folder: &Path) -> Vec<String> {
+    let mut names = Vec::new();
+    for entry in WalkDir::new(folder).max_depth(3).into_iter().flatten() {
+        if entry.path().extension().is_some_and(|it| it.eq_ignore_ascii_case("tfbackend"))
+            && let Ok(Some(file)) = ConfigFile::read(entry.path())
+            && let Ok(body) = file.parse()
+        {
+            names.extend(body.members().map(|(name, _)| name.to_owned()));
+        }
+    }
+    names
 }
 
 fn is_opentofu(folder: &Path) -> bool {

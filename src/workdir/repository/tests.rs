@@ -34,7 +34,7 @@ fn backend(kind: &str, body: &str) -> String {
 fn home(folder: impl AsRef<Path>, inputs: &Inputs) -> Value {
     let [root] = &Root::find(folder.as_ref())[..] else { panic!("not one root") };
     let home = match root.storage(inputs) {
-        Ok(Storage::Backend { kind, settings, refusal }) => {
+        Ok(Storage::Backend { kind, settings, refusal, .. }) => {
             json!({kind: settings, "refusal": refusal.map(|error| error.to_string())})
         }
         Ok(Storage::Pulumi { url, project }) => json!({"url": url, "project": project}),

@@ -9,6 +9,7 @@ use reqsign_azure_storage::Credential;
 
 use super::entra::{Cloud, SignIn};
 use super::signing::sign;
+use super::variables;
 use crate::error::{Error, Result};
 use crate::store::net::cache::{Expiring, Shared};
 use crate::store::net::request::Request;
@@ -18,8 +19,14 @@ use crate::store::settings::Settings;
 use crate::store::url::{encode_pairs, escape, query_pairs, shown};
 
 /// The settings in which the stores of one account may differ.
-const OF_A_STORE: &[&str] =
-    &["container_name", "key", "snapshot", "customer_provided_key", "encryption_scope"];
+const OF_A_STORE: &[&str] = &[
+    "container_name",
+    "key",
+    "snapshot",
+    "customer_provided_key",
+    "encryption_scope",
+    "keep_tags",
+];
 
 pub(super) struct Account {
     pub(super) name: String,
@@ -35,12 +42,16 @@ impl Account {
     pub(super) fn of(settings: &Settings) -> Result<Arc<Self>> {
         static ACCOUNTS: Shared<Account> = Shared::new();
         ACCOUNTS.get(settings.all_but(OF_A_STORE), || {
+            let settings = &variables::for_target(settings)?;
             let name = settings.plain_name("storage_account_name")?;
             let protocol = settings.text("protocol").unwrap_or_else(|| "https".to_owned());
+            let (is_emulator, is_cdn) = (settings.flag("localemu")?, settings.flag("cdn")?);
             let in_domain = settings.text("domain").map(|domain| {
                 let is_local = domain.starts_with("localhost") || domain.starts_with("127.0.0.1");
-                if is_local {
+                if is_local || is_emulator {
                     format!("{protocol}://{domain}/{name}")
+                } else if is_cdn {
+                    format!("{protocol}://{domain}")
                 } else {
                     format!("{protocol}://{name}.{domain}")
                 }

@@ -21,6 +21,7 @@ pub(super) struct Container {
     pub(super) customer_key: Option<CustomerKey>,
     scope: Option<String>,
     pub(super) takes_snapshot: bool,
+    pub(super) keeps_tags: bool,
 }
 
 impl Container {
@@ -34,6 +35,7 @@ impl Container {
                 .transpose()?,
             scope: settings.text("encryption_scope"),
             takes_snapshot: settings.flag("snapshot")?,
+            keeps_tags: settings.choice("keep_tags")? != Some(false),
         })
     }
 
@@ -60,7 +62,20 @@ impl Container {
         name: &str,
         headers: &HeaderMap,
     ) -> Result<Request> {
-        let scope = header(headers, SCOPE).or(self.scope.as_deref());
+        self.put_in_scope(action, name, header(headers, SCOPE))
+    }
+
+    /// A PUT of new contents. The scope that the settings name goes over that of the old blob.
+    pub(super) fn upload(&self, name: &str, old: &HeaderMap) -> Result<Request> {
+        self.put_in_scope("write it", name, self.scope.as_deref().or(header(old, SCOPE)))
+    }
+
+    fn put_in_scope(
+        &self,
+        action: &'static str,
+        name: &str,
+        scope: Option<&str>,
+    ) -> Result<Request> {
         let scope = scope.filter(|it| self.customer_key.is_none() && !it.starts_with('$'));
         Ok(self.keyed(action, Method::PUT, name)?.header_if(SCOPE, scope))
     }

@@ -24,32 +24,21 @@ static ATTRIBUTES: &[Attribute] = &[
     Attribute::untyped("blob_endpoint").secrecy(Secrecy::Url).pinned(),
     Attribute::untyped("domain").pulumi_variables(&["AZURE_STORAGE_DOMAIN"]).pinned(),
     Attribute::untyped("protocol").pulumi_variables(&["AZURE_STORAGE_PROTOCOL"]).pinned(),
+    Attribute::untyped("localemu").pulumi_variables(&["AZURE_STORAGE_IS_LOCAL_EMULATOR"]).pinned(),
+    Attribute::untyped("cdn").pulumi_variables(&["AZURE_STORAGE_IS_CDN"]).pinned(),
     Attribute::text("environment").variables(&["ARM_ENVIRONMENT"]).locates(Locator::or("public")),
     Attribute::text("metadata_host")
         .variables(&["ARM_METADATA_HOSTNAME", "ARM_METADATA_HOST"])
         .locates(Locator::or("")),
     // Who signs in.
-    Attribute::text("access_key")
-        .variables(&["ARM_ACCESS_KEY"])
-        .pulumi_variables(&["AZURE_STORAGE_KEY"])
-        .secret(),
-    Attribute::text("sas_token")
-        .variables(&["ARM_SAS_TOKEN"])
-        .pulumi_variables(&["AZURE_STORAGE_SAS_TOKEN"])
-        .secret(),
+    Attribute::text("access_key").variables(&["ARM_ACCESS_KEY"]).secret(),
+    Attribute::text("sas_token").variables(&["ARM_SAS_TOKEN"]).secret(),
     Attribute::text("resource_group_name"),
     Attribute::text("subscription_id").variables(&["ARM_SUBSCRIPTION_ID"]),
-    Attribute::text("tenant_id")
-        .variables(&["ARM_TENANT_ID"])
-        .pulumi_variables(&["AZURE_TENANT_ID"]),
-    Attribute::text("client_id")
-        .variables(&["ARM_CLIENT_ID"])
-        .pulumi_variables(&["AZURE_CLIENT_ID"]),
+    Attribute::text("tenant_id").variables(&["ARM_TENANT_ID"]),
+    Attribute::text("client_id").variables(&["ARM_CLIENT_ID"]),
     Attribute::text("client_id_file_path").variables(&["ARM_CLIENT_ID_FILE_PATH"]).names_file(),
-    Attribute::text("client_secret")
-        .variables(&["ARM_CLIENT_SECRET"])
-        .pulumi_variables(&["AZURE_CLIENT_SECRET"])
-        .secret(),
+    Attribute::text("client_secret").variables(&["ARM_CLIENT_SECRET"]).secret(),
     Attribute::text("client_secret_file_path")
         .variables(&["ARM_CLIENT_SECRET_FILE_PATH"])
         .names_file(),
@@ -90,6 +79,7 @@ static ATTRIBUTES: &[Attribute] = &[
     Attribute::flag("snapshot").variables(&["ARM_SNAPSHOT"]),
     Attribute::untyped("encryption_scope").variables(&["ARM_ENCRYPTION_SCOPE"]),
     Attribute::untyped("customer_provided_key").variables(&["ARM_CUSTOMER_PROVIDED_KEY"]).secret(),
+    Attribute::untyped("keep_tags"),
     Attribute::untyped("max_retries"),
     // Of no use to upstate.
     Attribute::url("endpoint").ignored(),

@@ -1,5 +1,6 @@
 //! Tokens from Microsoft Entra: by OIDC, a client secret, a managed identity or the Azure CLI.
 
+use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -12,12 +13,15 @@ use crate::store::errors;
 use crate::store::net::cache::{Expiring, Shared};
 use crate::store::net::request::Request;
 use crate::store::net::runtime::{SILENCE, wait};
-use crate::store::net::transport::Transport;
+use crate::store::net::transport::{Transport, may_ask_instance};
 use crate::store::settings::Settings;
-use crate::store::url::escape;
+use crate::store::tool::Tool;
+use crate::store::url::{escape, web};
 use crate::system::variable;
 
 const SIGN_IN: &str = "sign in to Azure";
+/// Where a virtual machine asks about itself.
+const INSTANCE: Ipv4Addr = Ipv4Addr::new(169, 254, 169, 254);
 
 /// The settings in which the accounts of one identity may differ.
 const OF_AN_ACCOUNT: &[&str] = &[
@@ -28,6 +32,7 @@ const OF_AN_ACCOUNT: &[&str] = &[
     "snapshot",
     "customer_provided_key",
     "encryption_scope",
+    "keep_tags",
     "blob_endpoint",
     "access_key",
     "sas_token",
@@ -183,6 +188,10 @@ impl SignIn {
                 .hint("unset it, and run `az login --service-principal` with it"));
         } else if settings.flag("use_msi")? {
             return self.ask_managed_identity(resource, client_id.as_deref());
+        } else if self.may_have_managed_identity()
+            && let Ok(answer) = self.ask_managed_identity(resource, client_id.as_deref())
+        {
+            return Ok(answer);
         } else {
             return self.ask_cli(resource);
         };
@@ -220,13 +229,25 @@ impl SignIn {
                     "/oidcToken",
                 )
             }
-            None => (
-                Request::new(action, Method::GET, url).query("audience", self.cloud()?.audience()),
-                "/value",
-            ),
+            None => {
+                let has_audience = web("oidc_request_url", &url)?
+                    .query_pairs()
+                    .any(|(name, _)| name == "audience");
+                let audience = if has_audience { None } else { Some(self.cloud()?.audience()) };
+                (Request::new(action, Method::GET, url).query_if("audience", audience), "/value")
+            }
         };
         let bearer = format!("Bearer {}", self.settings.required("oidc_request_token")?);
         request.header("authorization", bearer).send(&self.client)?.ok()?.text_at(pointer)
+    }
+
+    /// Pulumi tries one unasked, before the Azure CLI.
+    fn may_have_managed_identity(&self) -> bool {
+        let (instance, patience) = (SocketAddr::from((INSTANCE, 80)), Duration::from_secs(1));
+        let is_in_a_cloud =
+            || may_ask_instance() && TcpStream::connect_timeout(&instance, patience).is_ok();
+        self.settings.tool == Some(Tool::Pulumi)
+            && (variable("IDENTITY_ENDPOINT").is_some() || is_in_a_cloud())
     }
 
     fn ask_managed_identity(&self, resource: &str, client_id: Option<&str>) -> Result<Value> {
@@ -239,9 +260,8 @@ impl SignIn {
                 request(url, "2019-08-01").header("x-identity-header", secret)
             }
             (url, _) => {
-                let usual = "http://169.254.169.254/metadata/identity/oauth2/token";
-                request(url.unwrap_or_else(|| usual.to_owned()), "2018-02-01")
-                    .header("metadata", "true")
+                let usual = || format!("http://{INSTANCE}/metadata/identity/oauth2/token");
+                request(url.unwrap_or_else(usual), "2018-02-01").header("metadata", "true")
             }
         };
         request

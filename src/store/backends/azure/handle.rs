@@ -10,7 +10,7 @@ use crate::store::backend::{Handle, Holding, Object, Part};
 use crate::store::errors;
 use crate::store::lock_info::{self, Holder};
 use crate::store::net::request::{Request, md5_base64};
-use crate::store::net::response::{DESCRIPTIVE, Response, header, headers_where};
+use crate::store::net::response::{DESCRIPTIVE, Response, WITHOUT_TAGS, header, headers_where};
 
 const LOCK_INFO: &str = "x-ms-meta-terraformlockid";
 const LEASE: &str = "x-ms-lease-id";
@@ -66,6 +66,32 @@ impl<'a> OpenBlob<'a> {
         self.send(&request.header_if(LOCK_INFO, info.map(|it| BASE64_STANDARD.encode(it))))
     }
 
+    /// Says in the blob's metadata who holds its lease.
+    fn announce(&self, id: &str, seen: Option<&mut Object>) -> Result<()> {
+        let blob = self.properties()?.ok_or_else(errors::absent)?;
+        let info = lock_info::terraform(id, &format!("{}/{}", self.container.name, self.name));
+        let announced = self.set_info("lock it", id, &blob, Some(info))?.ok()?;
+        // New metadata means a new ETag for the same bytes.
+        if let Some(seen) = seen
+            && seen.version == blob.version
+        {
+            seen.version = announced.object("etag").version;
+        }
+        Ok(())
+    }
+
+    /// The tags that a write must send again, if the blob with these `headers` has any.
+    fn tags(&self, headers: &HeaderMap) -> Result<Option<String>> {
+        let has_tags = header(headers, "x-ms-tag-count").is_some_and(|count| count != "0");
+        if !has_tags || !self.container.keeps_tags {
+            return Ok(None);
+        }
+        let action = "read its tags, which a write must keep";
+        let request = self.container.request(action, Method::GET, self.name)?.query("comp", "tags");
+        let tags = self.send(&request.header_if(LEASE, self.lease.as_deref()))?.tags(&[])?;
+        Ok(Some(tags).filter(|tags| !tags.is_empty()))
+    }
+
     /// All the headers of `old`. The answer to a GET does not name the tier.
     fn headers_of(&self, old: &Object) -> Result<HeaderMap> {
         if old.headers.contains_key(TIER) {
@@ -90,16 +116,7 @@ impl Handle for OpenBlob<'_> {
         }
         response.found()?.ok_or_else(errors::absent)?;
         self.lease = Some(id.to_owned());
-        let blob = self.properties()?.ok_or_else(errors::absent)?;
-        let info = lock_info::terraform(id, &format!("{}/{}", self.container.name, self.name));
-        let announced = self.set_info("lock it", id, &blob, Some(info))?.ok()?;
-        // New metadata means a new ETag for the same bytes.
-        if let Some(seen) = seen
-            && seen.version == blob.version
-        {
-            seen.version = announced.object("etag").version;
-        }
-        Ok(())
+        self.announce(id, seen).map_err(Error::after_an_effect)
     }
 
     fn unlock(&mut self, id: &str, _: Holding) -> Result<()> {
@@ -137,12 +154,8 @@ impl Handle for OpenBlob<'_> {
             let request = container.update("take its snapshot", name, headers)?;
             self.send(&request.query("comp", "snapshot").header_if(LEASE, lease))?.ok()?;
         }
-        let mut request = container.update("write it", name, headers)?;
-        if header(headers, "x-ms-tag-count").is_some_and(|count| count != "0") {
-            let action = "read its tags, which a write must keep";
-            let tags = container.request(action, Method::GET, name)?.query("comp", "tags");
-            request = request.header("x-ms-tags", self.send(&tags)?.ok()?.tags(&[])?);
-        }
+        let tags = self.tags(headers)?;
+        let mut request = container.upload(name, headers)?.header_if("x-ms-tags", tags.as_ref());
         if header(headers, "x-ms-access-tier-inferred") != Some("true") {
             request = request.header_if(TIER, header(headers, TIER));
         }
@@ -163,6 +176,9 @@ impl Handle for OpenBlob<'_> {
         }
         if is_about_a_lease(&response) {
             return Err(refused("its lease was broken, so it was left alone").hint("run again"));
+        }
+        if response.is_denied() && tags.is_some() {
+            return Err(response.failure().hint(WITHOUT_TAGS));
         }
         response.written()
     }

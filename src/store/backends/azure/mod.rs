@@ -6,6 +6,7 @@ mod descriptor;
 mod entra;
 mod handle;
 mod signing;
+mod variables;
 
 use http::Method;
 use serde::Deserialize;
@@ -13,6 +14,7 @@ use serde::Deserialize;
 use crate::error::Result;
 use crate::store::backend::{
     Backend, Driver, Entry, Files, Handle, Object, Page, Part, Scope, Tool, Workspaces,
+    with_name_and_query,
 };
 use crate::store::customer_key::CustomerKey;
 use crate::store::net::request::Request;
@@ -37,8 +39,7 @@ fn parse_url(url: &str) -> Result<(Settings, Scope)> {
     let (account, container) = url.bucket.split_once('@').unwrap_or(("", url.bucket));
     settings.set("storage_account_name", account.into())?;
     settings.set("container_name", container.into())?;
-    settings.set_query(url.query)?;
-    Ok((settings, Scope::Name(decode(url.name)?)))
+    with_name_and_query(settings, &url)
 }
 
 impl Backend for Container {

@@ -69,6 +69,9 @@ impl Account {
     }
 
     pub(super) fn send(&self, request: Request) -> Result<Response> {
+        if self.settings.flag("anonymous")? {
+            return request.send(&self.client);
+        }
         let headers = self.headers.get(|| {
             let (own, now) = (self.own_headers()?, SystemTime::now());
             Ok(match self.settings.text("impersonate_service_account") {

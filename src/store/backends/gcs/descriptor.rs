@@ -38,10 +38,14 @@ static ATTRIBUTES: &[Attribute] = &[
         "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT",
     ]),
     Attribute::list("impersonate_service_account_delegates"),
+    Attribute::untyped("anonymous"),
     // How objects are written.
     Attribute::text("encryption_key").variables(&["GOOGLE_ENCRYPTION_KEY"]).names_file().secret(),
     Attribute::text("kms_encryption_key").variables(&["GOOGLE_KMS_ENCRYPTION_KEY"]),
     Attribute::untyped("max_retries"),
+    // Pulumi's, for signing URLs.
+    Attribute::untyped("access_id").ignored(),
+    Attribute::untyped("private_key_path").ignored(),
 ];
 
 fn without_outer_slashes(prefix: &str) -> String {

@@ -12,12 +12,13 @@ use crate::store::lock_info::{self, Holder};
 use crate::store::net::request::Request;
 
 /// What an upload would drop if it were not sent again.
-const KEPT: [&str; 8] = [
+const KEPT: [&str; 9] = [
     "cacheControl",
     "contentDisposition",
     "contentEncoding",
     "contentLanguage",
     "contentType",
+    "contexts",
     "customTime",
     "metadata",
     "storageClass",
@@ -103,7 +104,7 @@ impl Handle for OpenObject<'_> {
             // An object names one version of its key, and an upload names the key.
             let its_own =
                 now["kmsKeyName"].as_str().and_then(|it| it.split("/cryptoKeyVersions/").next());
-            request = request.query_if("kmsKeyName", its_own.or(bucket.kms_key.as_deref()));
+            request = request.query_if("kmsKeyName", bucket.kms_key.as_deref().or(its_own));
         }
         bucket.account.send(request)?.written()
     }

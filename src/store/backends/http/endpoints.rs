@@ -26,7 +26,8 @@ pub(super) struct Endpoints {
 /// Where and how to lock, and to unlock.
 pub(super) struct LockEndpoints {
     pub(super) lock: (Method, Url),
-    pub(super) unlock: (Method, Url),
+    /// The tools do without, and leave it to the server to end the lock.
+    pub(super) unlock: Option<(Method, Url)>,
 }
 
 fn basic(user: &str, password: &str) -> (String, String) {
@@ -42,16 +43,10 @@ impl Endpoints {
                 .parse::<Method>()
                 .map_err(|_| Error::config(format!("{name} must be a word such as {default}")))
         };
-        let locks = match (settings.url("lock_address")?, settings.url("unlock_address")?) {
-            (Some(lock), Some(unlock)) => Some(LockEndpoints {
-                lock: (method("lock_method", "LOCK")?, lock),
-                unlock: (method("unlock_method", "UNLOCK")?, unlock),
-            }),
-            (Some(_), None) => {
-                return Err(Error::config("lock_address needs an unlock_address").hint("set it"));
-            }
-            (None, _) => None,
-        };
+        let (lock, unlock) = (method("lock_method", "LOCK")?, method("unlock_method", "UNLOCK")?);
+        let unlock = settings.url("unlock_address")?.map(|url| (unlock, url));
+        let locks =
+            settings.url("lock_address")?.map(|url| LockEndpoints { lock: (lock, url), unlock });
         let mut headers = settings.pairs("headers")?;
         let password = settings.text("password").unwrap_or_default();
         headers.extend(settings.text("username").map(|user| basic(&user, &password)));

@@ -43,6 +43,11 @@ impl<'a> OpenAddress<'a> {
 impl Handle for OpenAddress<'_> {
     fn lock(&mut self, id: &str, _: Option<&mut Object>) -> Result<()> {
         let Some(locks) = &self.endpoints.locks else { return Ok(()) };
+        if locks.unlock.is_none() {
+            let message = "it has a lock_address and no unlock_address, so its lock would stay";
+            let error = Error::config(message).hint("set that, or pass -lock=false");
+            return Err(error.before_any_effect());
+        }
         match self.try_lock(locks, id)? {
             Some(holder) => Err(holder.refusal()),
             None => Ok(()),
@@ -52,6 +57,7 @@ impl Handle for OpenAddress<'_> {
     fn unlock(&mut self, id: &str, holding: Holding) -> Result<()> {
         let endpoints = self.endpoints;
         let Some(locks) = &endpoints.locks else { return Ok(()) };
+        let Some((method, url)) = &locks.unlock else { return Ok(()) };
         // A server may unlock whoever asks. Locking is the only way to learn whose lock it is.
         if holding == Holding::Perhaps
             && let Some(holder) = self.try_lock(locks, id)?
@@ -65,7 +71,6 @@ impl Handle for OpenAddress<'_> {
             return Ok(());
         }
         let Some(HeldLock { info, .. }) = self.held.take() else { return Ok(()) };
-        let (method, url) = &locks.unlock;
         mute(endpoints.send(endpoints.request("unlock it", method, url)?, info)?).ok().map(drop)
     }
 

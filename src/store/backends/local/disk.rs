@@ -8,10 +8,10 @@ use std::path::Path;
 use bytes::Bytes;
 use walkdir::WalkDir;
 
-use super::checksum;
 use super::handle::OpenFile;
 use super::names::{name_of, path_of};
 use super::read::read_file;
+use super::{checksum, terraform_lock};
 use crate::error::Result;
 use crate::store::backend::{Backend, Entry, Files, Handle, Object, Page, Part, Tool};
 use crate::store::errors;
@@ -71,6 +71,11 @@ impl Backend for Disk {
 
     fn open<'a>(&'a self, name: &'a str, tool: Tool) -> Result<Box<dyn Handle + 'a>> {
         Ok(Box::new(OpenFile::open(path_of(name), tool)?))
+    }
+
+    fn has_leftovers(&self, name: &str) -> bool {
+        let path = path_of(name);
+        terraform_lock::names_upstate(&path) || checksum::is_stale(&path)
     }
 
     fn files(&self) -> Option<&dyn Files> {

@@ -13,11 +13,11 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use tempfile::NamedTempFile;
 
-use super::checksum;
 use super::read::{holds, read_file};
 use super::terraform_lock::{self, InfoFile};
-use super::write::{overwrite, stage, sync_folder};
-use crate::error::Result;
+use super::write::{open_folder_of, overwrite, rewrite_in_place, stage};
+use super::{access, checksum};
+use crate::error::{Error, ErrorKind, Result};
 use crate::store::backend::{Handle, Holding, Object, Tool};
 use crate::store::errors;
 
@@ -30,14 +30,27 @@ pub(super) struct OpenFile<'a> {
     info_file: Option<InfoFile>,
     /// Closing it, or any other descriptor of the same file, releases the lock.
     file: File,
-    /// The new file, which is locked likewise.
-    replacement: Option<File>,
+    replacement: Option<Replacement>,
     /// The bytes that are about to be written, and the new file that has them.
     staged: Option<(Bytes, NamedTempFile)>,
     path: Cow<'a, Path>,
     /// With symlinks followed.
     real: PathBuf,
     tool: Tool,
+}
+
+/// The file that has taken the state's name.
+struct Replacement {
+    /// It is locked as the old one is, since whoever opens it must wait too.
+    _file: File,
+    folder: File,
+    spoils_old_file: bool,
+}
+
+/// Whether the error shows that the state is a mount of its own, as in a container.
+fn is_about_a_mount(error: &io::Error) -> bool {
+    use io::ErrorKind::{CrossesDevices, ReadOnlyFilesystem, ResourceBusy};
+    matches!(error.kind(), ResourceBusy | CrossesDevices | ReadOnlyFilesystem)
 }
 
 fn open_for_writing(real: &Path) -> Result<File> {
@@ -61,24 +74,46 @@ impl<'a> OpenFile<'a> {
         self.file.metadata().map(inode).ok() != fs::metadata(&self.real).map(inode).ok()
     }
 
-    fn replace(&mut self, new: &[u8], like: &Metadata) -> io::Result<()> {
+    /// Renames a new file over the state. `None` if no new file can stand in for the old one.
+    fn replace(&mut self, new: &[u8]) -> io::Result<Option<Replacement>> {
+        // A rename would leave its other names with the old state.
+        if self.file.metadata()?.nlink() > 1 {
+            return Ok(None);
+        }
+        let folder = open_folder_of(&self.real)?;
         let staged = match self.staged.take() {
             Some((bytes, staged)) if std::ptr::eq(&bytes[..], new) => staged,
-            _ => stage(&self.real, new, like)?,
+            _ => stage(&self.real, new)?,
         };
-        if self.info_file.is_some() {
-            // Whoever opens the new file must wait too.
-            terraform_lock::try_lock(staged.as_file())?;
+        match access::copy(&self.file, staged.as_file()) {
+            Err(error) if error.kind() == io::ErrorKind::StorageFull => return Err(error),
+            Err(_) => return Ok(None),
+            Ok(()) => {}
         }
         // Asked before the rename, after which NFS gives an open file a hidden name.
-        let has_one_name = self.file.metadata()?.nlink() <= 1;
-        self.replacement = Some(staged.persist(&self.real)?);
-        // Spoiling the old inode is safe only once the rename is on disk.
-        sync_folder(&self.real)?;
-        if self.tool == Tool::Terraform && has_one_name {
-            overwrite(&self.file, REPLACED)?;
+        let old = self.file.metadata()?;
+        let spoils_old_file = self.tool == Tool::Terraform && old.nlink() <= 1;
+        let file = staged.persist(&self.real)?;
+        if spoils_old_file {
+            // A kill would free the lock, so this comes straight after the rename. One more byte
+            // makes the old file no JSON, and yet loses nothing if a power cut undoes the rename.
+            self.file.set_len(old.len() + 1).ok();
         }
-        Ok(())
+        Ok(Some(Replacement { _file: file, folder, spoils_old_file }))
+    }
+
+    /// Brings the rename to disk, and then leaves only a message in the old file.
+    fn settle(&self, replacement: &Replacement) -> Result<()> {
+        let synced = replacement.folder.sync_all();
+        if replacement.spoils_old_file {
+            overwrite(&self.file, REPLACED)
+                .map_err(errors::io("spoil the file that it replaced"))?;
+        }
+        synced.map_err(|cause| {
+            Error::new(ErrorKind::Io, "cannot sync its folder")
+                .caused_by(cause)
+                .hint("it may not outlast a power cut, so check the disk")
+        })
     }
 }
 
@@ -114,23 +149,32 @@ impl Handle for OpenFile<'_> {
 
     /// If this fails, so will the write, which says why.
     fn stage(&mut self, new: &Bytes) {
-        if let Ok(like) = self.file.metadata()
-            && like.nlink() <= 1
-            && let Ok(staged) = stage(&self.real, new, &like)
+        if self.file.metadata().is_ok_and(|old| old.nlink() <= 1)
+            && let Ok(staged) = stage(&self.real, new)
         {
             self.staged = Some((new.clone(), staged));
         }
     }
 
-    fn put(&mut self, _: &Object, new: &Bytes) -> Result<()> {
-        let failed = errors::io("write it");
-        let metadata = self.file.metadata().map_err(&failed)?;
-        if metadata.nlink() > 1 {
-            // A rename would leave its other names with the old state.
-            overwrite(&self.file, new).and_then(|()| self.file.sync_all()).map_err(failed)?;
-        } else {
-            self.replace(new, &metadata).map_err(failed)?;
+    fn put(&mut self, old: &Object, new: &Bytes) -> Result<()> {
+        self.replacement = match self.replace(new) {
+            Ok(replacement) => replacement,
+            Err(error) if is_about_a_mount(&error) => None,
+            Err(error) => return Err(errors::io("write it")(error)),
+        };
+        if self.replacement.is_none() {
+            rewrite_in_place(&self.file, &old.bytes, new)?;
         }
-        checksum::renew(&self.real, new)
+        Ok(())
+    }
+
+    fn after_put(&mut self, new: &[u8]) -> Result<()> {
+        let settled = self.replacement.as_ref().map_or(Ok(()), |it| self.settle(it));
+        checksum::renew(&self.real, new).and(settled)
+    }
+
+    /// A stale info file has gone with the taking of the lock.
+    fn remove_leftovers(&mut self, now: &[u8]) -> Result<()> {
+        checksum::renew(&self.real, now)
     }
 }

@@ -1,5 +1,6 @@
 //! States in local files. A state's name is its path.
 
+mod access;
 mod checksum;
 mod descriptor;
 mod disk;
@@ -13,8 +14,10 @@ mod write;
 pub(crate) use descriptor::{DESCRIPTOR, workspace_paths};
 pub(in crate::store) use names::name_of;
 pub(crate) use read::{read_head, read_limited};
-pub(crate) use search::{FoundFile, find_in_folder, find_workspaces, live_checkpoint};
-pub(crate) use write::{stage_private, write_whole};
+pub(crate) use search::{
+    FoundFile, find_in_folder, find_workspaces, live_checkpoint, other_checkpoint,
+};
+pub(crate) use write::{folder_of, remove_abandoned, stage, write_whole};
 
 use crate::store::backend::Driver;
 

@@ -120,6 +120,12 @@ pub(crate) fn live_checkpoint(folder: &Path, stack: &str) -> Option<PathBuf> {
     Some(path_of(&live).into_owned())
 }
 
+/// If `path` is named like a checkpoint, the different one that Pulumi reads for its stack.
+pub(crate) fn other_checkpoint(path: &Path) -> Option<PathBuf> {
+    let live = Stack::of(&Disk, &name_of(path))?.live_checkpoint()?;
+    Some(path_of(&live).into_owned()).filter(|live| live != path)
+}
+
 fn is_skipped(path: &Path, skip: &[PathBuf]) -> bool {
     let name = path.file_name().unwrap_or_default();
     let is_pulumis = path.parent().is_some_and(|parent| parent.ends_with(pulumi::FOLDER));

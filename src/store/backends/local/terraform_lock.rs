@@ -53,6 +53,11 @@ pub(super) fn announce(state: &Path, id: &str) -> Result<InfoFile> {
     Ok(info_file)
 }
 
+/// Whether the info file is upstate's. It is empty if upstate was killed as it made the file.
+pub(super) fn names_upstate(state: &Path) -> bool {
+    fs::read(info_path(state)).is_ok_and(|info| info.is_empty() || Holder::of(&info).is_upstate())
+}
+
 fn info_path(state: &Path) -> PathBuf {
     let name = state.file_name().unwrap_or_default();
     let mut info = OsString::from(if name.as_encoded_bytes().starts_with(b".") { "" } else { "." });

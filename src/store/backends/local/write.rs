@@ -1,40 +1,83 @@
-//! Writing files so that a crash leaves the old bytes or the new.
+//! Writing files so that a failure leaves the old bytes or the new.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{FileExt, MetadataExt, fchown};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use tempfile::NamedTempFile;
 
-/// Creates or replaces a file that no tool locks, all at once, with the mode of `like`.
+use super::{access, terraform_lock};
+use crate::error::{Error, ErrorKind, Result};
+use crate::store::errors;
+
+const STAGED_PREFIX: &str = ".upstate-";
+const STAGED_SUFFIX: &str = ".tmp";
+
+/// Creates or replaces a file that no tool locks, all at once, with the access of `like`.
 pub(crate) fn write_whole(path: &Path, bytes: &[u8], like: Option<&Path>) -> io::Result<()> {
-    let new = match like {
-        Some(like) => stage(path, bytes, &fs::metadata(like)?)?,
-        None => stage_private(path, bytes)?,
-    };
+    let folder = open_folder_of(path)?;
+    let new = stage(path, bytes)?;
+    if let Some(like) = like {
+        access::copy_or_narrow(&File::open(like)?, new.as_file())?;
+    }
     new.persist(path)?;
-    sync_folder(path)
+    // The file is there by now, so this is no failure to write it.
+    if let Err(error) = folder.sync_all() {
+        tracing::warn!("{path:?} is written, but its folder cannot be synced: {error}");
+    }
+    Ok(())
 }
 
-/// A private file beside `path`, written and synced but not yet in place.
-pub(crate) fn stage_private(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
-    let mut new =
-        tempfile::Builder::new().prefix(".upstate-").suffix(".tmp").tempfile_in(folder_of(path))?;
-    new.write_all(bytes)?;
+/// A private file beside `path`, written and synced but not yet in place. It has Terraform's lock
+/// for as long as it is open, by which [`remove_abandoned`] knows that it is still wanted.
+pub(crate) fn stage(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(STAGED_PREFIX).suffix(STAGED_SUFFIX);
+    let new = builder.tempfile_in(folder_of(path))?;
+    terraform_lock::try_lock(new.as_file()).ok();
+    new.as_file().write_all(bytes)?;
     new.as_file().sync_all()?;
     Ok(new)
 }
 
-/// The same, with the mode and owner of `like`.
-pub(super) fn stage(path: &Path, bytes: &[u8], like: &Metadata) -> io::Result<NamedTempFile> {
-    let new = stage_private(path, bytes)?;
-    // Only root may give a file away; anyone may keep a group that they are in.
-    if fchown(&new, Some(like.uid()), Some(like.gid())).is_err() {
-        fchown(&new, None, Some(like.gid())).ok();
+/// Removes the files that killed runs had staged in `folder`.
+///
+/// A process is not kept out by its own locks, so call this before staging anything there.
+pub(crate) fn remove_abandoned(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let is_staged =
+            |name: &str| name.starts_with(STAGED_PREFIX) && name.ends_with(STAGED_SUFFIX);
+        if entry.file_name().to_str().is_some_and(is_staged)
+            && entry.file_type().is_ok_and(|kind| kind.is_file())
+            && let Ok(file) = File::options().write(true).open(entry.path())
+            && terraform_lock::try_lock(&file).is_ok()
+            && let Err(error) = fs::remove_file(entry.path())
+        {
+            tracing::warn!("cannot remove {:?}, which a killed run left: {error}", entry.path());
+        }
     }
-    new.as_file().set_permissions(like.permissions())?;
-    Ok(new)
+}
+
+/// Changes a file from `old` to `new` where it is. If that fails, it has the old bytes again.
+pub(super) fn rewrite_in_place(file: &File, old: &[u8], new: &[u8]) -> Result<()> {
+    // The part that needs more room goes first, so that a full disk stops it before any harm.
+    let (shared, extra) = new.split_at(old.len().min(new.len()));
+    let grown = file.write_all_at(extra, shared.len() as u64).and_then(|()| file.sync_data());
+    if let Err(cause) = grown {
+        return Err(after_undoing(cause, file.set_len(old.len() as u64)));
+    }
+    let fill = |bytes| overwrite(file, bytes).and_then(|()| file.sync_all());
+    fill(new).map_err(|cause| after_undoing(cause, fill(old)))
+}
+
+fn after_undoing(cause: io::Error, undone: io::Result<()>) -> Error {
+    match undone {
+        Ok(()) => errors::io("write it")(cause),
+        Err(_) => Error::new(ErrorKind::Unconfirmed, "cannot write it, or put its old bytes back")
+            .caused_by(cause)
+            .hint("it may be damaged: copy its backup, which `upstate runs show` names, over it"),
+    }
 }
 
 pub(super) fn overwrite(file: &File, bytes: &[u8]) -> io::Result<()> {
@@ -42,11 +85,11 @@ pub(super) fn overwrite(file: &File, bytes: &[u8]) -> io::Result<()> {
     file.set_len(bytes.len() as u64)
 }
 
-fn folder_of(path: &Path) -> &Path {
+pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// Syncs the folder that holds `path`.
-pub(super) fn sync_folder(path: &Path) -> io::Result<()> {
-    File::open(folder_of(path))?.sync_all()
+/// For syncing a rename. It is opened beforehand, so that a lack of descriptors stops the write.
+pub(super) fn open_folder_of(path: &Path) -> io::Result<File> {
+    File::open(folder_of(path))
 }

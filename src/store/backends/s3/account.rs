@@ -14,7 +14,9 @@ use http::request::Parts;
 use http::{HeaderValue, Method};
 use url::Url;
 
-use super::credentials;
+use super::hosts::aws_url;
+use super::sdk_client::SdkClient;
+use super::{credentials, profile};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::net::cache::{Expiring, Shared};
 use crate::store::net::request::{Request, Unsignable};
@@ -36,6 +38,8 @@ const OF_A_STORE: &[&str] = &[
     "sse_customer_key",
     "state_tags",
     "lock_tags",
+    "keep_tags",
+    "ssetype",
     "skip_s3_checksum",
     "use_path_style",
     "max_retries",
@@ -61,14 +65,14 @@ impl Account {
     }
 
     fn open(settings: &Settings) -> Result<Self> {
-        let region = settings.text("region").or_else(|| credentials::profile_region(settings));
+        let region = settings.text("region").or_else(|| profile::region(settings));
         let region = region.unwrap_or_else(|| "us-east-1".into());
         if !is_region(&region) {
             return Err(Error::config("region must be a name such as eu-west-1"));
         }
         let profile_endpoint = match settings.text("endpoints.s3") {
             Some(_) => None,
-            None => credentials::profile_endpoint(settings, &region),
+            None => profile::endpoint(settings, &region),
         };
         let transport = Transport {
             trusted: settings.file("custom_ca_bundle")?,
@@ -98,18 +102,13 @@ impl Account {
 
     pub(super) fn aws_url(&self, service: &str, region: &str) -> String {
         let is_on = |name| self.settings.flag(name).unwrap_or_default();
-        let fips = if is_on("use_fips_endpoint") { "-fips" } else { "" };
-        let dual =
-            if service == "s3" && is_on("use_dualstack_endpoint") { ".dualstack" } else { "" };
-        let domain = match region.split('-').next() {
-            Some("cn") => "amazonaws.com.cn",
-            Some("eusc") => "amazonaws.eu",
-            _ => "amazonaws.com",
-        };
-        format!("https://{service}{fips}{dual}.{region}.{domain}")
+        aws_url(service, region, is_on("use_fips_endpoint"), is_on("use_dualstack_endpoint"))
     }
 
     pub(super) fn send(&self, service: &str, region: &str, request: &Request) -> Result<Response> {
+        if self.settings.flag("anonymous")? {
+            return request.send(&self.client);
+        }
         let credentials = self.credentials.get(|| self.sign_in())?;
         self.send_as(&credentials, service, region, request)
     }
@@ -127,8 +126,9 @@ impl Account {
     }
 
     fn sign_in(&self) -> Result<(Credentials, Option<SystemTime>)> {
-        let sts = || Ok(self.endpoint("sts")?.as_ref().map(shown));
-        let credentials = credentials::sign_in(&self.settings, &self.region, sts)?;
+        let sts = self.endpoint("sts")?.as_ref().map(shown);
+        let client = SdkClient { client: Arc::clone(&self.client), sts };
+        let credentials = credentials::sign_in(&self.settings, &self.region, client)?;
         self.check_account(&credentials)?;
         let end = credentials.expiry();
         Ok((credentials, end))

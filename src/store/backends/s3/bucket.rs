@@ -1,7 +1,7 @@
 //! One bucket, and the requests for its objects.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Once};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
@@ -11,21 +11,21 @@ use url::Url;
 
 use super::account::{self, Account};
 use super::descriptor::WORKSPACE_PREFIX;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::store::backend::{Object, Part};
 use crate::store::customer_key::CustomerKey;
-use crate::store::errors;
 use crate::store::net::request::{Request, md5_base64};
-use crate::store::net::response::{DESCRIPTIVE, Response, header, headers_where};
+use crate::store::net::response::{Response, WITHOUT_TAGS};
 use crate::store::settings::Settings;
-use crate::store::url::{as_folder, encode_pairs, escape_path, shown};
+use crate::store::url::{as_folder, escape_path, shown};
+use crate::store::{errors, pulumi};
 use crate::system::hold;
 
-const SSE: &str = "x-amz-server-side-encryption";
-const KMS_KEY: &str = "x-amz-server-side-encryption-aws-kms-key-id";
-const TAG_COUNT: &str = "x-amz-tagging-count";
+pub(super) const SSE: &str = "x-amz-server-side-encryption";
+pub(super) const KMS_KEY: &str = "x-amz-server-side-encryption-aws-kms-key-id";
+pub(super) const TAG_COUNT: &str = "x-amz-tagging-count";
 
-type Pairs = Vec<(String, String)>;
+pub(super) type Pairs = Vec<(String, String)>;
 
 pub(super) struct Bucket {
     pub(super) account: Arc<Account>,
@@ -42,25 +42,68 @@ pub(super) struct Bucket {
     pub(super) table: Option<String>,
     pub(super) customer_key: Option<CustomerKey>,
     /// The headers for encryption by keys that AWS holds.
-    encryption: Pairs,
+    pub(super) encryption: Pairs,
     acl: Option<String>,
-    state_tags: Pairs,
+    pub(super) state_tags: Pairs,
     pub(super) lock_tags: Pairs,
-    skips_checksum: bool,
+    pub(super) keeps_tags: bool,
+    /// Done once it is known whether tags may be read.
+    pub(super) tags_checked: Once,
+    checksums: Checksums,
+    /// The block's `key` as it is written.
+    key: Option<String>,
+}
+
+/// Which writes have a SHA-256 checksum, which some compatible stores refuse. The others have an MD5.
+#[derive(PartialEq)]
+enum Checksums {
+    All,
+    None,
+    /// Pulumi leaves them out for a store that is not AWS's.
+    NotInPulumisFolder,
+}
+
+impl Checksums {
+    fn of(settings: &Settings, has_endpoint: bool) -> Result<Self> {
+        let wish = settings.text("request_checksum_calculation").map(|it| it.to_ascii_lowercase());
+        Ok(match wish.as_deref() {
+            _ if settings.flag("skip_s3_checksum")? => Self::None,
+            Some("when_required") => Self::None,
+            None if has_endpoint => Self::NotInPulumisFolder,
+            _ => Self::All,
+        })
+    }
+}
+
+/// The name under which Terraform up to 1.5 keeps a key, and every release a workspace's.
+pub(super) fn cleaned_key(key: &str) -> String {
+    as_folder(key).trim_matches('/').to_owned()
+}
+
+/// The headers for encryption by keys that AWS holds, or else the user's own key.
+fn encryption(settings: &Settings) -> Result<(Pairs, Option<CustomerKey>)> {
+    let (encrypt, kind) = (settings.choice("encrypt")?, settings.text("ssetype"));
+    let kind = kind.map(|it| {
+        if it.eq_ignore_ascii_case("AES256") { "AES256".into() } else { it.to_lowercase() }
+    });
+    // In a block a key does nothing without `encrypt`. Elsewhere it speaks for itself.
+    let key = |name| settings.text(name).filter(|_| encrypt.unwrap_or(!settings.is_block));
+    let pair = |name: &str, value: &str| (name.to_owned(), value.to_owned());
+    Ok(match (key("kms_key_id"), key("sse_customer_key"), kind.as_deref()) {
+        (Some(id), _, kind) => {
+            (vec![pair(SSE, kind.unwrap_or("aws:kms")), pair(KMS_KEY, &id)], None)
+        }
+        (_, Some(key), _) => (Vec::new(), Some(CustomerKey::parse("sse_customer_key", &key)?)),
+        (_, _, Some(kind)) => (vec![pair(SSE, kind)], None),
+        _ if encrypt == Some(true) => (vec![pair(SSE, "AES256")], None),
+        _ => (Vec::new(), None),
+    })
 }
 
 impl Bucket {
     pub(super) fn new(settings: &Settings) -> Result<Self> {
-        let (bucket, encrypt) = (settings.plain_name("bucket")?, settings.choice("encrypt")?);
-        // In a block a key does nothing without `encrypt`. Elsewhere it speaks for itself.
-        let key = |name| settings.text(name).filter(|_| encrypt.unwrap_or(!settings.is_block));
-        let pair = |name: &str, value: &str| (name.to_owned(), value.to_owned());
-        let (encryption, customer_key) = match (key("kms_key_id"), key("sse_customer_key")) {
-            (Some(id), _) => (vec![pair(SSE, "aws:kms"), pair(KMS_KEY, &id)], None),
-            (_, Some(key)) => (Vec::new(), Some(CustomerKey::parse("sse_customer_key", &key)?)),
-            _ if encrypt == Some(true) => (vec![pair(SSE, "AES256")], None),
-            _ => (Vec::new(), None),
-        };
+        let bucket = settings.plain_name("bucket")?;
+        let (encryption, customer_key) = encryption(settings)?;
         let account = Account::of(settings)?;
         let endpoint = account.endpoint("s3")?;
         let is_address = endpoint.as_ref().is_some_and(|url| url.domain().is_none());
@@ -76,7 +119,10 @@ impl Bucket {
             acl: settings.text("acl"),
             state_tags: settings.pairs("state_tags")?,
             lock_tags: settings.pairs("lock_tags")?,
-            skips_checksum: settings.flag("skip_s3_checksum")?,
+            keeps_tags: settings.choice("keep_tags")? != Some(false),
+            tags_checked: Once::new(),
+            checksums: Checksums::of(settings, endpoint.is_some())?,
+            key: settings.text("key"),
             account,
             name: bucket,
             endpoint,
@@ -151,7 +197,10 @@ impl Bucket {
         body: &Bytes,
         headers: &[(String, String)],
     ) -> Result<Response> {
-        let (checksum, value) = if self.skips_checksum {
+        let is_pulumis = name.split('/').any(|part| part == pulumi::FOLDER);
+        let skips_checksum = self.checksums == Checksums::None
+            || self.checksums == Checksums::NotInPulumisFolder && is_pulumis;
+        let (checksum, value) = if skips_checksum {
             ("content-md5", md5_base64(body))
         } else {
             ("x-amz-checksum-sha256", BASE64_STANDARD.encode(Sha256::digest(body)))
@@ -168,34 +217,39 @@ impl Bucket {
         })
     }
 
-    /// What a PUT would drop if it were not sent again.
-    fn kept_headers(&self, name: &str, old: &Object) -> Result<Pairs> {
-        // S3 gives every object AES256, so that says less than the settings do.
-        let has_own_key = old.headers.contains_key(KMS_KEY);
-        let keeps_encryption =
-            self.customer_key.is_none() && (has_own_key || self.encryption.is_empty());
-        let mut kept = headers_where(&old.headers, |name| {
-            DESCRIPTIVE.contains(&name)
-                || name.starts_with("x-amz-meta-")
-                || matches!(name, "expires" | "x-amz-storage-class")
-                || keeps_encryption && name.starts_with(SSE) && !name.contains("-customer-")
-        });
-        let tags = if header(&old.headers, TAG_COUNT).is_some_and(|count| count != "0") {
-            let action = "read its tags, which a write must keep";
-            self.ask(action, Method::GET, name, |it| it.query("tagging", ""))?
-                .ok()?
-                .tags(&self.state_tags)?
-        } else {
-            encode_pairs(&self.state_tags)
-        };
-        kept.extend((!tags.is_empty()).then(|| ("x-amz-tagging".to_owned(), tags)));
-        Ok(kept)
-    }
-
     pub(super) fn head(&self, name: &str) -> Result<Option<Object>> {
         let response =
             self.ask("read it", Method::HEAD, name, |it| it.headers(self.key_headers()))?;
         Ok(response.found()?.map(|it| it.object("etag")))
+    }
+
+    /// Which object holds the state of `key`, since the tools' releases differ on cleaning it.
+    pub(super) fn object_of_key(&self, key: String) -> Result<String> {
+        let cleaned = cleaned_key(&key);
+        // No request can name the other.
+        if cleaned == key || escape_path(&key).is_err() {
+            return Ok(cleaned);
+        }
+        // Without the right to list, S3 refuses to say that an object is missing.
+        let exists = |name: &str| match self.head(name) {
+            Err(error) if error.kind() == ErrorKind::Declined => Ok(false),
+            found => found.map(|it| it.is_some()),
+        };
+        match (exists(&key)?, exists(&cleaned)?) {
+            (true, true) => {
+                let both = format!("{} and {}", self.url_of(&key), self.url_of(&cleaned));
+                Err(Error::config(format!("its key leads to both {both}, by the tool's release"))
+                    .hint("remove the stale one, or name the live one by its URL"))
+            }
+            (false, true) => Ok(cleaned),
+            (_, false) => Ok(key),
+        }
+    }
+
+    /// How the tools name a state in its lock and its digest: by its key as that is written.
+    pub(super) fn lock_path(&self, name: &str) -> String {
+        let key = self.key.as_deref().filter(|key| cleaned_key(key) == name);
+        format!("{}/{}", self.name, key.unwrap_or(name))
     }
 
     pub(super) fn url_of(&self, name: &str) -> String {
@@ -221,11 +275,19 @@ impl Bucket {
         }
     }
 
-    /// Replaces `old`, and keeps its metadata.
-    pub(super) fn replace(&self, name: &str, old: &Object, new: &Bytes) -> Result<()> {
-        let mut headers = self.kept_headers(name, old)?;
+    /// Replaces `old` with an object that has these `headers`.
+    pub(super) fn replace(
+        &self,
+        name: &str,
+        old: &Object,
+        new: &Bytes,
+        mut headers: Pairs,
+    ) -> Result<()> {
         headers.push(("if-match".to_owned(), old.version.clone()));
         let response = self.upload("write it", name, new, &headers)?;
+        if response.is_denied() && old.headers.contains_key(TAG_COUNT) && self.keeps_tags {
+            return Err(response.failure().hint(WITHOUT_TAGS));
+        }
         if !matches!(response.status, 412 | 501) {
             return response.written();
         }

@@ -1,26 +1,23 @@
-//! AWS credentials and profiles, from where the tools take them.
-
-#![expect(deprecated, reason = "aws-config has these types under no other name")]
+//! AWS credentials, from where the tools take them and in their order.
 
 use std::time::Duration;
 
+use aws_config::Region;
+use aws_config::credential_process::CredentialProcessProvider;
 use aws_config::ecs::EcsCredentialsProvider;
-use aws_config::environment::EnvironmentVariableCredentialsProvider;
 use aws_config::imds::credentials::ImdsCredentialsProvider;
 use aws_config::meta::credentials::CredentialsProviderChain;
-use aws_config::meta::region::ProvideRegion;
-use aws_config::profile::profile_file::{ProfileFileKind, ProfileFiles};
-use aws_config::profile::{ProfileFileCredentialsProvider, ProfileFileRegionProvider};
 use aws_config::provider_config::ProviderConfig;
 use aws_config::sts::AssumeRoleProvider;
 use aws_config::web_identity_token::{StaticConfiguration, WebIdentityTokenCredentialsProvider};
-use aws_config::{ConfigLoader, Region};
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::error::CredentialsError;
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_types::error::ErrorMetadata;
 
+use super::profile;
+use super::sdk_client::SdkClient;
 use crate::error::{Error, Result};
 use crate::store::errors;
 use crate::store::net::causes;
@@ -28,62 +25,46 @@ use crate::store::net::runtime::{SILENCE, wait};
 use crate::store::net::transport::may_ask_instance;
 use crate::store::settings::Settings;
 use crate::system::variable;
+use crate::text::shell_word;
 
 const WEB_IDENTITY: &str = "assume_role_with_web_identity";
 
-fn profile_files(settings: &Settings) -> ProfileFiles {
-    let (config, credentials) =
-        (settings.list("shared_config_files"), settings.list("shared_credentials_files"));
-    let mut files = ProfileFiles::builder()
-        .include_default_config_file(config.is_empty())
-        .include_default_credentials_file(credentials.is_empty());
-    for path in config {
-        files = files.with_file(ProfileFileKind::Config, settings.path(&path));
-    }
-    for path in credentials {
-        files = files.with_file(ProfileFileKind::Credentials, settings.path(&path));
-    }
-    files.build()
+/// Who signs in, before any `assume_role`.
+enum Source {
+    Keys(Credentials),
+    /// The settings' own, or with `None` the environment's.
+    WebIdentity(Option<StaticConfiguration>),
+    /// A profile from `aws login`, whose session only the AWS CLI can use.
+    Login,
+    Profile {
+        uses_sso: bool,
+    },
 }
 
-/// With a region and no credentials, loading reads only files.
-fn loader(settings: &Settings, region: &str) -> ConfigLoader {
-    let loader = aws_config::from_env().region(Region::new(region.to_owned())).no_credentials();
-    let loader = loader.profile_files(profile_files(settings));
-    match settings.text("profile") {
-        Some(name) => loader.profile_name(name),
-        None => loader,
-    }
+/// How to reach STS.
+struct Sts {
+    client: SdkClient,
+    region: String,
+    uses_fips: bool,
+    uses_dual_stack: bool,
 }
 
-pub(super) fn profile_region(settings: &Settings) -> Option<String> {
-    let mut provider = ProfileFileRegionProvider::builder().profile_files(profile_files(settings));
-    if let Some(name) = settings.text("profile") {
-        provider = provider.profile_name(name);
-    }
-    Some(wait(SILENCE, ProvideRegion::region(&provider.build()))??.to_string())
-}
-
-/// The profile's `endpoint_url`.
-pub(super) fn profile_endpoint(settings: &Settings, region: &str) -> Option<String> {
-    wait(SILENCE, loader(settings, region).load())?.endpoint_url().map(str::to_owned)
-}
-
-/// `sts` gives that service's endpoint if it is not at AWS.
-pub(super) fn sign_in(
-    settings: &Settings,
-    region: &str,
-    sts: impl FnOnce() -> Result<Option<String>>,
-) -> Result<Credentials> {
+pub(super) fn sign_in(settings: &Settings, region: &str, client: SdkClient) -> Result<Credentials> {
+    // The library refuses either together with an endpoint.
+    let is_at_aws = client.sts.is_none();
+    let sts = Sts {
+        client,
+        region: settings.text("sts_region").unwrap_or_else(|| region.to_owned()),
+        uses_fips: is_at_aws && settings.flag("use_fips_endpoint")?,
+        uses_dual_stack: is_at_aws && settings.flag("use_dualstack_endpoint")?,
+    };
     let found = wait(SILENCE, async {
-        let mut provider = source(settings, region)?;
+        let source = Source::of(settings).await?;
+        let mut provider = source.provider(settings, &sts)?;
         if let Some(arn) = settings.text("assume_role.role_arn") {
-            provider = assume_role(settings, arn, region, sts()?, provider).await?;
+            provider = assume_role(settings, arn, &sts, provider).await?;
         }
-        match provider.provide_credentials().await {
-            Ok(credentials) => Ok(credentials),
-            Err(error) => Err(refusal(&error, uses_sso(settings).await)),
-        }
+        provider.provide_credentials().await.map_err(|error| refusal(&error, &source))
     });
     let credentials = found.ok_or_else(|| {
         Error::config("signing in to AWS takes too long").hint("check the network")
@@ -96,60 +77,112 @@ pub(super) fn sign_in(
     Ok(credentials)
 }
 
-/// The settings' keys, else their web identity or profile, else the usual chain.
-fn source(settings: &Settings, region: &str) -> Result<SharedCredentialsProvider> {
-    if let Some(key) = settings.text("access_key") {
-        let (secret, token) = (settings.required("secret_key")?, settings.text("token"));
-        let credentials = Credentials::new(key, secret, token, None, "settings");
-        return Ok(SharedCredentialsProvider::new(credentials));
-    }
-    let config = ProviderConfig::without_region().with_region(Some(Region::new(region.to_owned())));
-    let mut web = WebIdentityTokenCredentialsProvider::builder().configure(&config);
-    let of_web = |name| format!("{WEB_IDENTITY}.{name}");
-    if let Some(role_arn) = settings.text(&of_web("role_arn")) {
-        let token_file = settings.required(&of_web("web_identity_token_file"))?;
-        web = web.static_configuration(StaticConfiguration {
-            web_identity_token_file: settings.path(&token_file),
-            role_arn,
-            session_name: settings
-                .text(&of_web("session_name"))
-                .unwrap_or_else(|| "upstate".into()),
-        });
-        if let Some(policy) = settings.text(&of_web("policy")) {
-            web = web.policy(policy);
+impl Source {
+    async fn of(settings: &Settings) -> Result<Self> {
+        if let Some(key) = settings.text("access_key") {
+            let (secret, token) = (settings.required("secret_key")?, settings.text("token"));
+            return Ok(Self::Keys(Credentials::new(key, secret, token, None, "settings")));
         }
-        let arns = settings.list(&of_web("policy_arns"));
-        if !arns.is_empty() {
-            web = web.policy_arns(arns);
+        if let Some(role_arn) = settings.text(&of_web("role_arn")) {
+            let token_file = settings.required(&of_web("web_identity_token_file"))?;
+            return Ok(Self::WebIdentity(Some(StaticConfiguration {
+                web_identity_token_file: settings.path(&token_file),
+                role_arn,
+                session_name: settings
+                    .text(&of_web("session_name"))
+                    .unwrap_or_else(|| "upstate".into()),
+            })));
         }
-        return Ok(SharedCredentialsProvider::new(web.build()));
+        // A profile in the settings outranks the environment. One in a variable does not.
+        if settings.text("profile").is_none() {
+            if let Some(keys) = keys_in_environment() {
+                return Ok(Self::Keys(keys));
+            }
+            if variable("AWS_WEB_IDENTITY_TOKEN_FILE").is_some() {
+                return Ok(Self::WebIdentity(None));
+            }
+        }
+        if profile::has_any(settings, &["login_session"]).await {
+            return Ok(Self::Login);
+        }
+        let uses_sso = profile::has_any(settings, &["sso_session", "sso_start_url"]).await;
+        Ok(Self::Profile { uses_sso })
     }
-    let profile = ProfileFileCredentialsProvider::builder().configure(&config);
-    let profile = profile.profile_files(profile_files(settings));
-    if let Some(name) = settings.text("profile") {
-        return Ok(SharedCredentialsProvider::new(profile.profile_name(name).build()));
+
+    fn provider(&self, settings: &Settings, sts: &Sts) -> Result<SharedCredentialsProvider> {
+        let region = Some(Region::new(sts.region.clone()));
+        let nearby = ProviderConfig::without_region().with_region(region);
+        let remote = (nearby.clone().with_http_client(sts.client.clone()))
+            .with_use_fips(Some(sts.uses_fips))
+            .with_use_dual_stack(Some(sts.uses_dual_stack));
+        Ok(match self {
+            Self::Keys(keys) => SharedCredentialsProvider::new(keys.clone()),
+            Self::WebIdentity(given) => web_identity(settings, given.clone(), &remote),
+            Self::Login => {
+                let name = shell_word(&profile::name(settings));
+                let command =
+                    format!("aws configure export-credentials --format=process --profile={name}");
+                SharedCredentialsProvider::new(CredentialProcessProvider::new(command))
+            }
+            Self::Profile { .. } if settings.text("profile").is_some() => {
+                SharedCredentialsProvider::new(profile::credentials(settings, &remote))
+            }
+            Self::Profile { .. } => {
+                let container = EcsCredentialsProvider::builder().configure(&nearby).build();
+                let profile = profile::credentials(settings, &remote);
+                let mut chain = CredentialsProviderChain::first_try("Profile", profile)
+                    .or_else("EcsContainer", container);
+                if may_ask_instance() && !settings.flag("skip_metadata_api_check")? {
+                    let instance = ImdsCredentialsProvider::builder().configure(&nearby).build();
+                    chain = chain.or_else("Ec2InstanceMetadata", instance);
+                }
+                SharedCredentialsProvider::new(chain)
+            }
+        })
     }
-    let environment = EnvironmentVariableCredentialsProvider::new();
-    let mut chain = CredentialsProviderChain::first_try("Environment", environment)
-        .or_else("Profile", profile.build())
-        .or_else("WebIdentityToken", web.build())
-        .or_else("EcsContainer", EcsCredentialsProvider::builder().configure(&config).build());
-    if may_ask_instance() && !settings.flag("skip_metadata_api_check")? {
-        let instance = ImdsCredentialsProvider::builder().configure(&config).build();
-        chain = chain.or_else("Ec2InstanceMetadata", instance);
+}
+
+fn of_web(name: &str) -> String {
+    format!("{WEB_IDENTITY}.{name}")
+}
+
+fn keys_in_environment() -> Option<Credentials> {
+    let first = |names: &[&str]| names.iter().find_map(|name| variable(name));
+    let key = first(&["AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"])?;
+    let secret = first(&["AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY", "SECRET_ACCESS_KEY"])?;
+    let token =
+        variable("AWS_SESSION_TOKEN").map(|it| it.trim().to_owned()).filter(|it| !it.is_empty());
+    Some(Credentials::new(key, secret, token, None, "environment"))
+}
+
+fn web_identity(
+    settings: &Settings,
+    given: Option<StaticConfiguration>,
+    config: &ProviderConfig,
+) -> SharedCredentialsProvider {
+    let mut web = WebIdentityTokenCredentialsProvider::builder().configure(config);
+    if let Some(given) = given {
+        web = web.static_configuration(given);
     }
-    Ok(SharedCredentialsProvider::new(chain))
+    if let Some(policy) = settings.text(&of_web("policy")) {
+        web = web.policy(policy);
+    }
+    let arns = settings.list(&of_web("policy_arns"));
+    if !arns.is_empty() {
+        web = web.policy_arns(arns);
+    }
+    SharedCredentialsProvider::new(web.build())
 }
 
 async fn assume_role(
     settings: &Settings,
     arn: String,
-    region: &str,
-    sts: Option<String>,
+    sts: &Sts,
     source: SharedCredentialsProvider,
 ) -> Result<SharedCredentialsProvider> {
-    let mut config = loader(settings, settings.text("sts_region").as_deref().unwrap_or(region));
-    if let Some(endpoint) = sts {
+    let config = profile::loader(settings, &sts.region).http_client(sts.client.clone());
+    let mut config = config.use_fips(sts.uses_fips).use_dual_stack(sts.uses_dual_stack);
+    if let Some(endpoint) = &sts.client.sts {
         config = config.endpoint_url(endpoint);
     }
     let session = settings.text("assume_role.session_name").unwrap_or_else(|| "upstate".into());
@@ -184,31 +217,8 @@ fn session_length(text: &str) -> Result<Duration> {
     length.ok_or_else(|| Error::config("assume_role.duration must be a time such as 1h"))
 }
 
-/// Whether [`source`] is a profile that signs in by SSO, itself or through its `source_profile`.
-/// The library's errors for SSO have no public type.
-async fn uses_sso(settings: &Settings) -> bool {
-    let name = settings.text("profile");
-    let is_outranked = settings.text("access_key").is_some()
-        || settings.text(&format!("{WEB_IDENTITY}.role_arn")).is_some()
-        || name.is_none() && variable("AWS_ACCESS_KEY_ID").is_some();
-    if is_outranked {
-        return false;
-    }
-    let (disk, environment, files) =
-        (Default::default(), Default::default(), profile_files(settings));
-    let loaded = aws_config::profile::load(&disk, &environment, &files, name.map(Into::into)).await;
-    let Ok(profiles) = loaded else { return false };
-    let chain =
-        std::iter::successors(profiles.get_profile(profiles.selected_profile()), |profile| {
-            profiles.get_profile(profile.get("source_profile")?)
-        });
-    // Profiles may name each other in a circle.
-    let mut chain = chain.take(profiles.profiles().count());
-    chain.any(|profile| profile.get("sso_session").or(profile.get("sso_start_url")).is_some())
-}
-
 /// The causes may quote a credential file or a program's output, so none of their words is shown.
-fn refusal(error: &CredentialsError, uses_sso: bool) -> Error {
+fn refusal(error: &CredentialsError, source: &Source) -> Error {
     let code = causes::find::<ErrorMetadata>(error).and_then(ErrorMetadata::code);
     let ask_aws = "`aws sts get-caller-identity` says more";
     let (cause, remedy) = match error {
@@ -219,10 +229,19 @@ fn refusal(error: &CredentialsError, uses_sso: bool) -> Error {
         _ if matches!(code, Some("AccessDenied" | "AccessDeniedException")) => {
             ("the role may not be assumed", "check its trust policy")
         }
+        _ if causes::is_bad_certificate(error) => {
+            ("the certificate of STS is not trusted", "check custom_ca_bundle")
+        }
         _ if causes::find::<ConnectorError>(error).is_some() => {
             ("STS cannot be reached", "check the network")
         }
-        _ if uses_sso => ("the SSO session is missing or over", "run `aws sso login`"),
+        // The library's errors for SSO have no public type.
+        _ if matches!(source, Source::Profile { uses_sso: true }) => {
+            ("the SSO session is missing or over", "run `aws sso login`")
+        }
+        _ if matches!(source, Source::Login) => {
+            ("the AWS CLI gave no credentials for the profile", "run `aws login`")
+        }
         CredentialsError::InvalidConfiguration(_) => {
             ("the profile is missing or incomplete", ask_aws)
         }

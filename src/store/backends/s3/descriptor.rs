@@ -44,6 +44,7 @@ static ATTRIBUTES: &[Attribute] = &[
     Attribute::text("secret_key").secret(),
     Attribute::text("token").secret(),
     Attribute::text("profile"),
+    Attribute::untyped("anonymous"),
     Attribute::set("shared_config_files").names_file(),
     Attribute::set("shared_credentials_files").names_file(),
     Attribute::flag("skip_metadata_api_check"),
@@ -78,7 +79,11 @@ static ATTRIBUTES: &[Attribute] = &[
     Attribute::text("acl"),
     Attribute::map("state_tags"),
     Attribute::map("lock_tags"),
+    Attribute::untyped("keep_tags"),
+    Attribute::untyped("ssetype"),
     Attribute::flag("skip_s3_checksum"),
+    Attribute::untyped("request_checksum_calculation")
+        .variables(&["AWS_REQUEST_CHECKSUM_CALCULATION"]),
     // How to connect.
     Attribute::number("max_retries"),
     Attribute::flag("insecure"),
@@ -106,7 +111,8 @@ static ATTRIBUTES: &[Attribute] = &[
     Attribute::untyped("use_legacy_workflow").ignored(),
     Attribute::untyped("awssdk").ignored(),
     Attribute::untyped("hostname_immutable").ignored(),
-    Attribute::untyped("request_checksum_calculation").ignored(),
+    Attribute::untyped("accelerate").ignored(),
+    Attribute::untyped("rate_limiter_capacity").ignored(),
     Attribute::untyped("response_checksum_validation").ignored(),
     // Deprecated names.
     Attribute::url("endpoint").alias_of("endpoints.s3"),
@@ -127,6 +133,7 @@ static ATTRIBUTES: &[Attribute] = &[
     Attribute::untyped("disableSSL").alias_of("disable_ssl"),
     Attribute::untyped("disable_https").alias_of("disable_ssl"),
     Attribute::untyped("kmskeyid").alias_of("kms_key_id"),
+    Attribute::untyped("role").alias_of("assume_role.role_arn"),
     Attribute::untyped("fips").alias_of("use_fips_endpoint"),
     Attribute::untyped("dualstack").alias_of("use_dualstack_endpoint"),
 ];

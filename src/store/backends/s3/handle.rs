@@ -7,6 +7,7 @@ use md5::{Digest, Md5};
 use serde_json::{Value, json};
 
 use super::bucket::Bucket;
+use super::kept;
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::backend::{Handle, Holding, Object, Part, Tool};
 use crate::store::errors;
@@ -39,13 +40,17 @@ impl Handle for OpenObject<'_> {
         if self.bucket.has_lock_file {
             self.add_lock_file(id, &info)?;
         }
-        if self.uses_table
-            && let Some(holder) = self.add_item(id, &info)?
-        {
-            self.remove_lock_file(id)?;
-            return Err(holder.refusal());
+        if !self.uses_table {
+            return Ok(());
         }
-        Ok(())
+        let refusal = match self.add_item(id, &info) {
+            Ok(None) => return Ok(()),
+            Ok(Some(holder)) => holder.refusal(),
+            Err(error) if error.kind() == ErrorKind::Declined => error,
+            Err(error) => return Err(error),
+        };
+        self.remove_lock_file(id).map_err(Error::after_an_effect)?;
+        Err(refusal)
     }
 
     fn unlock(&mut self, id: &str, _: Holding) -> Result<()> {
@@ -79,25 +84,30 @@ impl Handle for OpenObject<'_> {
             return Ok(());
         }
         self.bucket.locate(self.name)?;
-        let body = json!({
-            "Key": self.key("-md5"),
-            "ConditionExpression": "attribute_not_exists(LockID) OR #digest IN (:old, :new)",
-            "ExpressionAttributeNames": {"#digest": "Digest"},
-            "ExpressionAttributeValues": {":old": md5(old), ":new": md5(new)},
-        });
-        let response = self.dynamodb("remove its old digest from DynamoDB", "DeleteItem", body)?;
-        if was_refused(&response) {
-            let message = "its digest in DynamoDB is that of other bytes, so it was left alone";
-            return Err(Error::new(ErrorKind::Refused, message).hint(format!(
-                "run again, and if this stays, check the state and delete the item {}-md5",
-                self.path()
-            )));
+        if self.remove_digest_if_it_is(md5(old), md5(new))? {
+            return Ok(());
         }
-        response.ok().map(drop)
+        // The tools pass over a digest that is no MD5, and read one in capitals too.
+        let stored =
+            self.field("read its digest in DynamoDB", "-md5", "Digest")?.unwrap_or_default();
+        let fits = match hex::decode(&stored) {
+            Ok(digest) if digest.len() == 16 => {
+                [old, new].iter().any(|it| digest == Md5::digest(it)[..])
+            }
+            _ => true,
+        };
+        if fits && self.remove_digest_if_it_is(json!({"S": stored}), md5(old))? {
+            return Ok(());
+        }
+        let message = "its digest in DynamoDB is that of other bytes, so it was left alone";
+        Err(Error::new(ErrorKind::Refused, message).hint(format!(
+            "run again, and if this stays, check the state and delete the item {}-md5",
+            self.path()
+        )))
     }
 
     fn put(&mut self, old: &Object, new: &Bytes) -> Result<()> {
-        self.bucket.replace(self.name, old, new)
+        self.bucket.replace(self.name, old, new, kept::headers(self.bucket, self.name, old)?)
     }
 
     /// A digest that is there by now belongs to a later write.
@@ -118,7 +128,7 @@ impl<'a> OpenObject<'a> {
 
     /// How the tools name the state in a lock.
     fn path(&self) -> String {
-        format!("{}/{}", self.bucket.name, self.name)
+        self.bucket.lock_path(self.name)
     }
 
     fn lock_file(&self) -> String {
@@ -191,15 +201,32 @@ impl<'a> OpenObject<'a> {
         if was_refused(&response) { Ok(false) } else { response.ok().map(|_| true) }
     }
 
+    /// Whether there is now no digest; `false` if there is a third one.
+    fn remove_digest_if_it_is(&self, one: Value, other: Value) -> Result<bool> {
+        let body = json!({
+            "Key": self.key("-md5"),
+            "ConditionExpression": "attribute_not_exists(#digest) OR #digest IN (:old, :new)",
+            "ExpressionAttributeNames": {"#digest": "Digest"},
+            "ExpressionAttributeValues": {":old": one, ":new": other},
+        });
+        let response = self.dynamodb("remove its old digest from DynamoDB", "DeleteItem", body)?;
+        if was_refused(&response) { Ok(false) } else { response.ok().map(|_| true) }
+    }
+
     /// The lock info in the table.
     fn item(&self) -> Result<Option<String>> {
-        let body = json!({"Key": self.key(""), "ConsistentRead": true});
-        let response = self.dynamodb("read its lock in DynamoDB", "GetItem", body)?;
+        self.field("read its lock in DynamoDB", "", "Info")
+    }
+
+    /// A field of the item whose id is the state's path and `ending`.
+    fn field(&self, action: &'static str, ending: &str, name: &str) -> Result<Option<String>> {
+        let body = json!({"Key": self.key(ending), "ConsistentRead": true});
+        let response = self.dynamodb(action, "GetItem", body)?;
         if response.code() == "ResourceNotFoundException" {
             return Ok(None);
         }
         let answer: Value = response.ok()?.json()?;
-        Ok(answer.get("Item").map(|item| item["Info"]["S"].as_str().unwrap_or_default().to_owned()))
+        Ok(answer.get("Item").map(|item| item[name]["S"].as_str().unwrap_or_default().to_owned()))
     }
 
     /// Gives the holder if the item is someone else's.

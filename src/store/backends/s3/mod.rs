@@ -5,6 +5,10 @@ mod bucket;
 mod credentials;
 mod descriptor;
 mod handle;
+mod hosts;
+mod kept;
+mod profile;
+mod sdk_client;
 
 use http::Method;
 use serde::Deserialize;
@@ -17,7 +21,7 @@ use crate::store::backend::{
 use crate::store::customer_key::CustomerKey;
 use crate::store::settings::Settings;
 use crate::store::url::{decode, shown};
-use bucket::Bucket;
+use bucket::{Bucket, cleaned_key};
 use descriptor::DESCRIPTOR;
 use handle::OpenObject;
 
@@ -47,9 +51,9 @@ impl Backend for Bucket {
     }
 
     fn workspaces(&self, settings: &Settings) -> Result<Workspaces> {
-        let default = settings.required("key")?;
-        let (prefix, suffix) = (self.workspace_folder.clone(), format!("/{default}"));
-        Ok(Workspaces { default, prefix, suffix })
+        let key = settings.required("key")?;
+        let (prefix, suffix) = (self.workspace_folder.clone(), format!("/{}", cleaned_key(&key)));
+        Ok(Workspaces { default: self.object_of_key(key)?, prefix, suffix })
     }
 
     fn key_of<'n>(&self, name: &'n str) -> Option<&'n str> {

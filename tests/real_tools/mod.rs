@@ -1,6 +1,8 @@
 //! Terraform, OpenTofu and the random provider themselves. `scripts/test-real-tools` installs them,
 //! names their folder in `UPSTATE_TOOLS`, and runs these tests with no network.
 
+mod disk_faults;
+
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
 use std::path::PathBuf;
@@ -149,6 +151,14 @@ fn apply_that_waits(sandbox: &Sandbox, release: impl FnOnce()) -> (bool, String)
     (tofu.wait().unwrap().success(), said)
 }
 
+fn wait_for_lock(sandbox: &Sandbox) {
+    let (info, started) = (sandbox.path(".terraform.tfstate.lock.info"), Instant::now());
+    while !fs::metadata(&info).is_ok_and(|info| info.len() > 0) {
+        assert!(started.elapsed() < Duration::from_secs(60), "upstate took no lock");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
 /// Ends the process even if the test fails while it is stopped.
 struct Running(Child);
 
@@ -165,13 +175,8 @@ fn an_apply_that_waits_for_upstate_loses_nothing() {
     let mut command =
         sandbox.command("apply terraform.tfstate --auto-approve --provider random@3.9.0");
     let mut upstate = Running(command.stdout(Stdio::null()).spawn().unwrap());
-    let (pid, started) = (Pid::from_child(&upstate.0), Instant::now());
-    while !fs::metadata(sandbox.path(".terraform.tfstate.lock.info"))
-        .is_ok_and(|info| info.len() > 0)
-    {
-        assert!(started.elapsed() < Duration::from_secs(60), "upstate took no lock");
-        std::thread::sleep(Duration::from_millis(1));
-    }
+    let pid = Pid::from_child(&upstate.0);
+    wait_for_lock(&sandbox);
     kill_process(pid, Signal::STOP).unwrap();
 
     let (succeeded, said) = apply_that_waits(&sandbox, || kill_process(pid, Signal::CONT).unwrap());

@@ -1,0 +1,54 @@
+//! The options that decide a plan, as a saved plan keeps them and as `apply --plan` reads them back.
+
+use std::path::{Path, PathBuf};
+
+use clap::Parser;
+
+use super::flags::FlagSource;
+use super::planning::Planning;
+use super::shared::Shared;
+use super::targets::StateArgs;
+use super::values::path_option;
+use crate::error::{Error, Result};
+use crate::plan::Options;
+
+#[derive(Parser)]
+#[command(no_binary_name = true, args_override_self = true)]
+struct SavedOptions {
+    #[command(flatten)]
+    planning: Planning,
+    #[arg(long)]
+    flags: Option<PathBuf>,
+    #[arg(long)]
+    enable: Vec<String>,
+    #[arg(long)]
+    disable: Vec<String>,
+}
+
+/// None of them can hold a secret.
+pub(super) fn of(states: &StateArgs, shared: &Shared) -> Vec<String> {
+    let mut words = states.planning.words();
+    words.extend(shared.flags.iter().map(|file| path_option("flags", file)));
+    words.extend(shared.enable.iter().map(|name| format!("--enable={name}")));
+    words.extend(shared.disable.iter().map(|name| format!("--disable={name}")));
+    words
+}
+
+/// The options that were `saved` in `file`, and then those of this command line.
+pub(super) fn restore(
+    saved: &[String],
+    file: &Path,
+    states: &StateArgs,
+    shared: &Shared,
+) -> Result<Options<'static>> {
+    let words = saved.iter().cloned().chain(of(states, shared));
+    let SavedOptions { mut planning, flags, enable, disable } = SavedOptions::try_parse_from(words)
+        .map_err(|_| {
+            Error::usage("its options are unknown to this upstate, or clash with those given")
+                .at(file.display())
+                .hint("give no others, or save a new plan")
+        })?;
+    planning.forget_moved_folders(&states.planning);
+    let shared = Shared { flags, enable, disable, ..shared.clone() };
+    planning.options(FlagSource::find(&shared, false)?.rollout(&shared)?)
+}

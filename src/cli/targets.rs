@@ -1,0 +1,140 @@
+//! From the targets and options of a command line to a fleet.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::backend;
+use super::criteria::Criteria;
+use super::flags::FlagSource;
+use super::planning::Planning;
+use super::selecting::{Selecting, warn_of_idle};
+use super::shared::{BackendConfig, Shared};
+use super::spelling;
+use crate::error::{Error, Result};
+use crate::fleet::{self, DataDir, Discovery, Fleet, Target, default_threads, discover};
+use crate::plan::Options;
+use crate::rollout::Rollout;
+use crate::workdir::Inputs;
+
+#[derive(Args)]
+pub(super) struct StateArgs {
+    /// A state file, a folder to search, a URL (s3://, azblob://, gs://, postgres://, https://),
+    /// or - for standard input
+    #[arg(required_unless_present = "fleet", value_name = "TARGET")]
+    pub(super) targets: Vec<PathBuf>,
+    /// A file that lists targets, each with its own account, locks and provider releases
+    #[arg(long, value_name = "FILE")]
+    pub(super) fleet: Vec<PathBuf>,
+    /// Take each folder as a repository, and follow its root modules' backends to their states
+    #[arg(long)]
+    workdirs: bool,
+    #[command(flatten)]
+    pub(super) selecting: Selecting,
+    #[command(flatten)]
+    variables: backend::Variables,
+    #[command(flatten)]
+    pub(super) settings: BackendConfig,
+    #[command(flatten)]
+    pub(super) planning: Planning,
+    #[command(flatten)]
+    pub(super) criteria: Criteria,
+}
+
+/// What the states are wanted for.
+#[derive(Clone, Copy)]
+pub(super) enum Intent<'a> {
+    Read,
+    /// Now, or by way of a saved plan. A directory whose states must not be written then fails.
+    Write,
+    /// The folder for the copies is not searched.
+    CopyTo(&'a Path),
+}
+
+impl StateArgs {
+    pub(super) fn has_targets(&self) -> bool {
+        !self.targets.is_empty() || !self.fleet.is_empty()
+    }
+
+    pub(super) fn reads_standard_input(&self) -> bool {
+        self.targets.iter().any(|target| target == Path::new("-"))
+    }
+
+    pub(super) fn open(&self, shared: &Shared, intent: Intent<'_>) -> Result<Fleet<'static>> {
+        let options = self.planning.options(FlagSource::find(shared, false)?.rollout(shared)?)?;
+        self.fleet_of(self.discover(intent)?, options, shared)
+    }
+
+    pub(super) fn discover(&self, intent: Intent<'_>) -> Result<Discovery> {
+        // A mistake in a pattern is told before a long search.
+        self.selecting.selection()?;
+        let (repositories, others): (Vec<_>, Vec<_>) =
+            self.targets.iter().cloned().partition(|target| self.workdirs && target.is_dir());
+        let has_url = others.iter().any(|target| target.to_string_lossy().contains("://"));
+        if !self.settings.backend_config.is_empty() && !has_url && repositories.is_empty() {
+            return Err(Error::usage("-backend-config is for URL targets and --workdirs")
+                .hint("a fleet file has its own settings"));
+        }
+        let pairs = if has_url { self.settings.pairs()? } else { Vec::new() };
+        let mut targets = Target::of_arguments(&others, &pairs)?;
+        for repository in &repositories {
+            let is_writing = !matches!(intent, Intent::Read);
+            targets.extend(Target::all_in(repository, &self.inputs()?, is_writing));
+        }
+        for path in &self.fleet {
+            let listed = fleet::file::read(path)?;
+            for name in listed.iter().flat_map(Target::providers).collect::<BTreeSet<_>>() {
+                spelling::check(name, &path.display().to_string());
+            }
+            targets.extend(listed);
+        }
+        Ok(search(&targets, intent))
+    }
+
+    /// The fleet of those among the states `found` that are selected.
+    pub(super) fn fleet_of(
+        &self,
+        found: Discovery,
+        options: Options<'static>,
+        shared: &Shared,
+    ) -> Result<Fleet<'static>> {
+        let fleet = selected(found, &self.selecting, options, shared)?;
+        Ok(Fleet { inputs: self.inputs(), is_strict: self.criteria.strict, ..fleet })
+    }
+
+    fn inputs(&self) -> Result<Inputs> {
+        self.variables.to_inputs(&self.settings.backend_config)
+    }
+}
+
+/// The fleet of paths and URLs that have no other settings.
+pub(super) fn plain_fleet(
+    targets: &[PathBuf],
+    selecting: &Selecting,
+    planning: &Planning,
+    shared: &Shared,
+    rollout: Rollout,
+) -> Result<Fleet<'static>> {
+    let (targets, options) = (Target::of_arguments(targets, &[])?, planning.options(rollout)?);
+    selected(search(&targets, Intent::Read), selecting, options, shared)
+}
+
+fn search(targets: &[Target], intent: Intent<'_>) -> Discovery {
+    let mut skip: Vec<PathBuf> = DataDir::from_environment().runs().into_iter().collect();
+    if let Intent::CopyTo(out) = intent {
+        skip.push(out.to_owned());
+    }
+    discover(targets, &skip)
+}
+
+fn selected(
+    mut found: Discovery,
+    selecting: &Selecting,
+    options: Options<'static>,
+    shared: &Shared,
+) -> Result<Fleet<'static>> {
+    warn_of_idle(&found.select(&selecting.selection()?));
+    let threads = shared.threads().unwrap_or_else(|| default_threads(&found.jobs, false));
+    Ok(Fleet { options, inputs: Inputs::new(&[], &[]), found, threads, is_strict: false })
+}
