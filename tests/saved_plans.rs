@@ -91,6 +91,17 @@ fn a_plan_is_applied_from_another_folder_or_to_a_moved_checkout() {
 }
 
 #[test]
+fn a_plan_goes_on_after_its_own_canary_and_after_no_other_write() {
+    let sandbox = saved("");
+    sandbox.run("apply --plan p --limit 1").exits(0).says("2 pending, 1 upgraded");
+    sandbox.run("apply --plan p --limit 1").exits(0).says("1 pending, 1 upgraded, 1 current");
+
+    sandbox.run("apply c --auto-approve").exits(0);
+
+    sandbox.run("apply --plan p").exits(1).says("1 failed, 2 current");
+}
+
+#[test]
 fn the_flag_is_saved_too() {
     let sandbox = Sandbox::new();
     sandbox.write("stack.json", old_trail().to_string());

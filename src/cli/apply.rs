@@ -49,14 +49,17 @@ pub(super) fn run(args: &ApplyArgs, shared: &Shared) -> Result<Exit> {
         check_filter(args)?;
         return filter(&states.open(shared, Intent::Write)?, depth, shared, states.criteria);
     }
-    let mut fleet = match (&args.plan, &args.out) {
-        (Some(file), _) => open_saved(file, states, shared)?,
+    let data = DataDir::from_environment();
+    let runs = Runs::of(&data).ok();
+    let saved = args.plan.as_deref().map(SavedPlan::read).transpose()?;
+    let saved_digest = saved.as_ref().map(|saved| saved.digest.clone());
+    let mut fleet = match (saved.zip(args.plan.as_deref()), &args.out) {
+        (Some((saved, file)), _) => open_saved(saved, file, runs.as_ref(), states, shared)?,
         (None, Some(out)) => states.open(shared, Intent::CopyTo(out))?,
         (None, None) => states.open(shared, Intent::Write)?,
     };
     let canaries = args.limit.map(|limit| fleet.limit_to(limit.get())).unwrap_or_default();
-    let data = DataDir::from_environment();
-    let (guard, runs) = (Guard::new(shared.locking(), &data), Runs::of(&data).ok());
+    let guard = Guard::new(shared.locking(), &data);
     runs.iter().for_each(Runs::remove_abandoned_files);
 
     let mut approvals = None;
@@ -76,7 +79,7 @@ pub(super) fn run(args: &ApplyArgs, shared: &Shared) -> Result<Exit> {
     interrupt::defer()?;
     fleet.threads = shared.threads().unwrap_or_else(|| default_threads(fleet.jobs(), true));
     let interrupted = runs.map(|runs| runs.interrupted_on(fleet.found.all())).unwrap_or_default();
-    let journal = Journal::new(&data, interrupted.clone(), announce);
+    let journal = Journal::new(&data, interrupted.clone(), saved_digest, announce);
     let writer = Writer { fleet: &fleet, journal: &journal, guard: &guard, depth };
     let detail = if approvals.is_some() { Detail::Outcome } else { Detail::Findings };
     let mut printer = Printer::new(Output::stdout(), shared.format, detail, states.criteria);
@@ -103,8 +106,16 @@ fn announce(run: &str, folder: &Path) {
     tell(&format!("Run {run} keeps its backups in {}", folder.display()));
 }
 
-fn open_saved(file: &Path, states: &StateArgs, shared: &Shared) -> Result<Fleet<'static>> {
-    let saved = SavedPlan::read(file)?;
+fn open_saved(
+    mut saved: SavedPlan,
+    file: &Path,
+    runs: Option<&Runs>,
+    states: &StateArgs,
+    shared: &Shared,
+) -> Result<Fleet<'static>> {
+    if let Some(runs) = runs {
+        saved.resume_after(runs);
+    }
     let options = saved_options::restore(&saved.options, file, states, shared)?;
     if !states.has_targets() {
         return states.fleet_of(saved.discover(&states.settings.pairs()?), options, shared);

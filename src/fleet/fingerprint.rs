@@ -5,7 +5,9 @@ use serde_json::json;
 
 use super::backup::digest;
 use crate::error::{Error, ErrorKind, Result};
-use crate::plan::Plan;
+use crate::plan::{Plan, Status};
+
+const ANEW: &str = "save and review a new plan";
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Fingerprint {
@@ -16,6 +18,9 @@ pub(super) struct Fingerprint {
     /// Of the new bytes, where they are known to be the same each time. A step may draw a salt,
     /// and encryption draws a nonce.
     after: Option<String>,
+    /// Of the bytes that an earlier run of the same saved plan gave the state.
+    #[serde(skip)]
+    pub(super) written: Option<String>,
 }
 
 fn digest_of_changes(plan: &Plan) -> String {
@@ -29,7 +34,7 @@ fn digest_of_changes(plan: &Plan) -> String {
 
 impl Fingerprint {
     pub(super) fn of(bytes: &[u8], plan: &Plan) -> Self {
-        Self { before: digest(bytes), changes: digest_of_changes(plan), after: None }
+        Self { before: digest(bytes), changes: digest_of_changes(plan), after: None, written: None }
     }
 
     /// The same, with the new bytes if a `second` planning gave them too.
@@ -38,17 +43,30 @@ impl Fingerprint {
         Self { after: repeated.map(digest), ..Self::of(bytes, plan) }
     }
 
-    pub(super) fn check_state(&self, bytes: &[u8]) -> Result<()> {
+    /// The plan that `make` gives for a state with these bytes, if both are what was saved.
+    pub(super) fn same_plan(
+        &self,
+        bytes: &[u8],
+        make: impl FnOnce() -> Result<Plan>,
+    ) -> Result<Plan> {
         let now = digest(bytes);
         if now == self.before {
-            return Ok(());
+            let plan = make()?;
+            return self.check_plan(&plan).map(|()| plan);
+        }
+        if self.written.as_ref() == Some(&now) {
+            let plan = make()?;
+            if plan.status != Status::Pending {
+                return Ok(plan);
+            }
         }
         let is_applied = self.after.as_ref() == Some(&now);
         let how = if is_applied { ": it has this plan's result already" } else { "" };
-        Err(stale(format!("it has changed since the plan was saved, and was left alone{how}")))
+        let message = format!("it has changed since the plan was saved, and was left alone{how}");
+        Err(Error::new(ErrorKind::Changed, message).hint(ANEW))
     }
 
-    pub(super) fn check_plan(&self, plan: &Plan) -> Result<()> {
+    fn check_plan(&self, plan: &Plan) -> Result<()> {
         let has_other_bytes = self.after.is_some() && self.after != plan.new_bytes().map(digest);
         if has_other_bytes || self.changes != digest_of_changes(plan) {
             let message = "its upgrade is no longer the one that was saved, and it was left alone";
@@ -59,10 +77,4 @@ impl Fingerprint {
         }
         Ok(())
     }
-}
-
-const ANEW: &str = "save and review a new plan";
-
-fn stale(message: String) -> Error {
-    Error::new(ErrorKind::Changed, message).hint(ANEW)
 }

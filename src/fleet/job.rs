@@ -37,7 +37,7 @@ pub(crate) struct Job {
     /// Its other names, as links give it.
     pub(super) other_locations: Vec<String>,
     /// What a saved plan expects of it. It fails if it holds, or would become, anything else.
-    pub(super) expected: Option<Fingerprint>,
+    pub(super) expected: Option<Box<Fingerprint>>,
     /// It is planned and reported, but not written: it is past `--limit`, or not in the saved plan.
     pub(super) is_held_back: bool,
 }

@@ -30,7 +30,7 @@ const SAVE: &str = "save a backup";
 pub(crate) struct Journal {
     data: DataDir,
     id: String,
-    follows: Vec<String>,
+    first_status: RunStatus,
     /// Is told the run's name and folder, before the first state is locked.
     announce: fn(&str, &Path),
     open: Mutex<Option<Arc<OpenRun>>>,
@@ -62,10 +62,17 @@ pub(super) struct Attempt<'a> {
 }
 
 impl Journal {
-    pub(crate) fn new(data: &DataDir, follows: Vec<String>, announce: fn(&str, &Path)) -> Self {
+    /// `follows` and `saved_plan` go into the run's status.
+    pub(crate) fn new(
+        data: &DataDir,
+        follows: Vec<String>,
+        saved_plan: Option<String>,
+        announce: fn(&str, &Path),
+    ) -> Self {
         let now = jiff::Timestamp::now().strftime(TIME_IN_NAME);
         let id = format!("{now}-{}", std::process::id());
-        Self { data: data.clone(), id, follows, announce, open: Mutex::new(None) }
+        let first_status = RunStatus::new(follows, saved_plan);
+        Self { data: data.clone(), id, first_status, announce, open: Mutex::new(None) }
     }
 
     /// Notes that the state is about to be locked, so that a rollback can tidy up after a kill.
@@ -90,7 +97,7 @@ impl Journal {
         if let Some(run) = &*open {
             return Ok(Arc::clone(run));
         }
-        let created = OpenRun::create(path, RunStatus::following(self.follows.clone()));
+        let created = OpenRun::create(path, self.first_status.clone());
         let run = created.inspect_err(|_| remove_empty_run(path))?;
         (self.announce)(&self.id, path);
         Ok(Arc::clone(open.insert(Arc::new(run))))

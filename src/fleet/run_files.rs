@@ -1,4 +1,4 @@
-//! The files in a run's folder. `docs/safety.md` describes their formats.
+//! The files in a run's folder. `docs/runs.md` describes their formats.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -56,11 +56,13 @@ impl JournalEntry {
 }
 
 /// What became of a run. Entries are known by their place in the journal, from 0.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct RunStatus {
     run_status_version: u32,
     /// The interrupted runs that had written some of its targets' states when it began.
     pub(super) follows: Vec<String>,
+    /// The SHA-256 of the saved plan that it applies.
+    pub(super) saved_plan: Option<String>,
     /// How many entries the journal had at the end. Unset until then, and for good after a kill.
     pub(super) entries: Option<usize>,
     /// Whether it came to its end, with no signal to stop it.
@@ -73,8 +75,8 @@ pub(super) struct RunStatus {
 }
 
 impl RunStatus {
-    pub(super) fn following(follows: Vec<String>) -> Self {
-        Self { run_status_version: STATUS_VERSION, follows, ..Self::default() }
+    pub(super) fn new(follows: Vec<String>, saved_plan: Option<String>) -> Self {
+        Self { run_status_version: STATUS_VERSION, follows, saved_plan, ..Self::default() }
     }
 
     pub(super) fn read(folder: &Path) -> Result<Self> {
@@ -83,7 +85,7 @@ impl RunStatus {
             Ok(bytes) => Self::parse(&bytes),
             // Older releases wrote none, and nothing tells whether they were stopped.
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                Ok(Self { is_finished: true, ..Self::following(Vec::new()) })
+                Ok(Self { is_finished: true, ..Self::new(Vec::new(), None) })
             }
             Err(error) => Err(Error::of(ErrorKind::Io, error)),
         };

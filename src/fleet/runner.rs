@@ -135,10 +135,11 @@ impl Fleet<'_> {
     }
 
     pub(crate) fn plan_bytes(&self, job: &Job, bytes: &[u8], depth: Depth) -> Result<Plan> {
-        let Some(expected) = &job.expected else { return self.plan_freely(job, bytes, depth) };
-        expected.check_state(bytes)?;
-        let plan = self.plan_freely(job, bytes, depth)?;
-        expected.check_plan(&plan).map(|()| plan)
+        let plan = || self.plan_freely(job, bytes, depth);
+        match &job.expected {
+            Some(expected) => expected.same_plan(bytes, plan),
+            None => plan(),
+        }
     }
 
     fn plan_freely(&self, job: &Job, bytes: &[u8], depth: Depth) -> Result<Plan> {

@@ -66,14 +66,20 @@ impl Runs {
         folders.into_iter().map(RunFolder::open).collect()
     }
 
-    /// The runs that were interrupted and are not rolled back, as far as they can be read.
+    /// The runs whose status `fits`, as far as they can be read. No other journal is opened.
+    fn with_status(&self, fits: impl Fn(&RunStatus) -> bool) -> impl Iterator<Item = Run> {
+        let is_wanted = move |it: &RunFolder| RunStatus::read(&it.path).is_ok_and(|it| fits(&it));
+        self.listed().unwrap_or_default().into_iter().filter(is_wanted).flat_map(RunFolder::open)
+    }
+
     fn interrupted(&self) -> impl Iterator<Item = Run> {
-        // Their status is small, and their journals may not be.
-        let is_unfinished = |folder: &RunFolder| {
-            RunStatus::read(&folder.path).is_ok_and(|it| !it.is_finished && !it.is_rolled_back)
-        };
-        let folders = self.listed().unwrap_or_default().into_iter().filter(is_unfinished);
-        folders.filter_map(|it| it.open().ok()).filter(|run| run.outcome() == Outcome::Interrupted)
+        let unfinished = self.with_status(|status| !status.is_finished);
+        unfinished.filter(|run| run.outcome() == Outcome::Interrupted)
+    }
+
+    /// The runs that applied the saved plan with this digest, newest first.
+    pub(super) fn of_saved_plan(&self, digest: &str) -> Vec<Run> {
+        self.with_status(|status| status.saved_plan.as_deref() == Some(digest)).collect()
     }
 
     /// The interrupted runs that wrote any of these states, newest first.

@@ -9,13 +9,16 @@ use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 
+use super::backup::digest;
 use super::discover::Discovery;
 use super::fingerprint::Fingerprint;
 use super::job::{Identity, Job};
 use super::origin::Origin;
 use super::report::StateReport;
+use super::run::{Outcome, Run};
 use super::run_files::too_new;
 use super::runner::Fleet;
+use super::runs::Runs;
 use super::secrets::Secrets;
 use super::target::TargetOptions;
 use super::whereabouts::{StateKey, Whereabouts};
@@ -36,6 +39,9 @@ pub(crate) struct SavedPlan {
     /// The options that decided the plan, as a command line has them.
     pub(crate) options: Vec<String>,
     states: Vec<SavedState>,
+    /// Of its file, once that has been read.
+    #[serde(skip)]
+    pub(crate) digest: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -83,7 +89,8 @@ impl PlanDraft {
     pub(crate) fn save(self, fleet: &Fleet<'_>, options: Vec<String>) -> Result<()> {
         let mut states = hold(&self.states);
         let states = fleet.jobs().iter().filter_map(|job| states.remove(&job.identity)).collect();
-        let plan = SavedPlan { saved_plan_version: VERSION, options, states };
+        let plan =
+            SavedPlan { saved_plan_version: VERSION, options, states, digest: String::new() };
         let write = || {
             write_whole(&self.path, (serde_json::to_string_pretty(&plan)? + "\n").as_bytes(), None)
         };
@@ -127,7 +134,23 @@ impl SavedPlan {
             Some(twice) => {
                 Err(Error::config(format!("it has {} twice", twice.location)).hint(REMEDY))
             }
-            None => Ok(plan),
+            None => Ok(Self { digest: digest(bytes), ..plan }),
+        }
+    }
+
+    /// Lets this go on where a canary or an interrupted run of it stopped: what those wrote does
+    /// not count as a change. A plan that has been applied in full is stale, as Terraform's is.
+    pub(crate) fn resume_after(&mut self, runs: &Runs) {
+        let runs = runs.of_saved_plan(&self.digest);
+        let mut written = HashMap::new();
+        for write in runs.iter().flat_map(Run::replaced).filter(|write| !write.is_undone()) {
+            written.entry(write.entry.whereabouts().key()).or_insert(&write.entry.after);
+        }
+        let was_stopped = runs.first().is_some_and(|last| last.outcome() == Outcome::Interrupted);
+        if was_stopped || written.len() < self.states.len() {
+            for saved in &mut self.states {
+                saved.digests.written = written.remove(&saved.state.key()).cloned();
+            }
         }
     }
 
@@ -158,7 +181,7 @@ impl SavedPlan {
                 continue;
             };
             let job = &mut found.jobs[place];
-            (job.expected, job.is_held_back) = (Some(saved.digests), false);
+            (job.expected, job.is_held_back) = (Some(Box::new(saved.digests)), false);
         }
     }
 }
@@ -196,7 +219,7 @@ impl SavedState {
             location: self.location.clone(),
             other_locations: vec![address.location()],
             size: self.size,
-            expected: Some(self.digests.clone()),
+            expected: Some(Box::new(self.digests.clone())),
             ..Job::new(address, identity, &Arc::new(options))
         })
     }

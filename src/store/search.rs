@@ -72,7 +72,8 @@ impl Store {
     }
 
     fn workspaces(self: &Arc<Self>) -> Result<Vec<Found>> {
-        let Workspaces { default, prefix, suffix } = self.backend.workspaces(&self.settings)?;
+        let Workspaces { default, prefix, suffix } =
+            self.retry(|| self.backend.workspaces(&self.settings))?;
         let (mut others, may_have_siblings) = match self.list(&prefix) {
             // As OpenTofu does: many policies allow one key and no listing.
             Err(error) if error.kind() == ErrorKind::ListingDenied => (Vec::new(), true),

@@ -139,6 +139,13 @@ fn an_account_signs_in_once_and_follows_its_bucket_to_another_region() {
 #[rstest]
 #[case::secret(&[("ARM_CLIENT_SECRET", "hunter2-proof")], "1 upgraded")]
 #[case::oidc(&[("ARM_USE_OIDC", "true"), ("ARM_OIDC_TOKEN", "hunter2-proof")], "1 upgraded")]
+#[case::in_a_pod(
+    &[
+        ("ARM_USE_AKS_WORKLOAD_IDENTITY", "true"), ("ARM_OIDC_TOKEN", "hunter2-proof"),
+        ("ARM_CLIENT_ID", ""), ("AZURE_CLIENT_ID", "app"), ("AZURE_CLIENT_SECRET", "hunter2"),
+    ],
+    "1 upgraded"
+)]
 #[case::cli(&[("PATH", ".")], "1 upgraded")]
 #[case::wrong_secret(&[("ARM_CLIENT_SECRET", "hunter2")], "401 invalid_client")]
 #[case::none(&[("ARM_USE_CLI", "false")], "there are no credentials")]

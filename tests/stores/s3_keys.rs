@@ -49,6 +49,23 @@ fn a_key_that_old_terraform_cleans_leads_to_its_object_and_its_digest(
     assert_eq!(terraform("state pull").json()["resources"][0]["instances"][0]["schema_version"], 2);
 }
 
+#[test]
+#[ignore = "needs the emulators"]
+fn a_key_that_may_mean_two_objects_is_no_guess() {
+    let store = Store::new(Kind::S3);
+    let plan = |key: &str| {
+        let mut settings = store.settings();
+        settings["key"] = json!(key);
+        fleet(&store.target(None, &settings)).run(PLAN)
+    };
+
+    plan("./t").exits(1).says(". or ..");
+    store.put("a//t", old_string());
+    plan("a//t").exits(0).says("/a//t   pending");
+    store.put("a/t", old_string());
+    plan("a//t").exits(1).says("leads to both");
+}
+
 #[rstest]
 #[case::empty(String::new())]
 #[case::malformed("none".to_owned())]

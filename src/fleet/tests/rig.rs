@@ -188,7 +188,7 @@ impl Rig {
     }
 
     pub(super) fn apply(&self, target: Target, locking: Locking) -> Vec<StateReport> {
-        let journal = Journal::new(&self.data(), Vec::new(), |_, _| ());
+        let journal = Journal::new(&self.data(), Vec::new(), None, |_, _| ());
         let guard = &Guard::new(locking, &self.data());
         let reports = each(target, |fleet, job| {
             Writer { fleet, journal: &journal, guard, depth: Depth::Upgrade }.in_place(job, None)

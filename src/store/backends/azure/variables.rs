@@ -44,19 +44,26 @@ pub(super) fn for_target(settings: &Settings) -> Result<Settings> {
         // A search may find the states of either.
         None => !has_terraforms && credentials.is_some(),
     };
-    if !is_pulumis {
-        return Ok(settings.clone());
-    }
-    let mut own = Settings { reads_environment: false, ..settings.clone() };
-    let kept = NOT_ABOUT_SIGNING_IN.map(|name| (name, settings.text(name)));
     let identity = [("tenant_id", "AZURE_TENANT_ID"), ("client_id", "AZURE_CLIENT_ID")];
     let identity = identity.map(|(name, holder)| (name, variable(holder)));
-    for (name, value) in kept.into_iter().chain(identity).chain(credentials.unwrap_or_default()) {
-        if !own.is_given(name) {
-            own.set(name, value.into())?;
+    if is_pulumis {
+        let kept = NOT_ABOUT_SIGNING_IN.map(|name| (name, settings.text(name)));
+        let own = Settings { reads_environment: false, ..settings.clone() };
+        return filled(own, [&kept, &identity[..], &credentials.unwrap_or_default()].concat());
+    }
+    // Kubernetes sets these for a pod, and the tools then read them too.
+    let is_in_a_pod = settings.flag("use_aks_workload_identity")?;
+    filled(settings.clone(), if is_in_a_pod { identity.to_vec() } else { Vec::new() })
+}
+
+/// With each of `values` that nothing else has given.
+fn filled(mut settings: Settings, values: Values) -> Result<Settings> {
+    for (name, value) in values {
+        if settings.text(name).is_none() {
+            settings.set(name, value.into())?;
         }
     }
-    Ok(own)
+    Ok(settings)
 }
 
 /// In Pulumi's order. With none, a managed identity or the Azure CLI signs in.

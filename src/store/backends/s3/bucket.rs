@@ -1,7 +1,7 @@
 //! One bucket, and the requests for its objects.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, Once};
+use std::sync::{Arc, Mutex};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
@@ -47,8 +47,6 @@ pub(super) struct Bucket {
     pub(super) state_tags: Pairs,
     pub(super) lock_tags: Pairs,
     pub(super) keeps_tags: bool,
-    /// Done once it is known whether tags may be read.
-    pub(super) tags_checked: Once,
     checksums: Checksums,
     /// The block's `key` as it is written.
     key: Option<String>,
@@ -120,7 +118,6 @@ impl Bucket {
             state_tags: settings.pairs("state_tags")?,
             lock_tags: settings.pairs("lock_tags")?,
             keeps_tags: settings.choice("keep_tags")? != Some(false),
-            tags_checked: Once::new(),
             checksums: Checksums::of(settings, endpoint.is_some())?,
             key: settings.text("key"),
             account,
@@ -226,16 +223,16 @@ impl Bucket {
     /// Which object holds the state of `key`, since the tools' releases differ on cleaning it.
     pub(super) fn object_of_key(&self, key: String) -> Result<String> {
         let cleaned = cleaned_key(&key);
-        // No request can name the other.
-        if cleaned == key || escape_path(&key).is_err() {
-            return Ok(cleaned);
+        if cleaned == key {
+            return Ok(key);
         }
         // Without the right to list, S3 refuses to say that an object is missing.
         let exists = |name: &str| match self.head(name) {
             Err(error) if error.kind() == ErrorKind::Declined => Ok(false),
             found => found.map(|it| it.is_some()),
         };
-        match (exists(&key)?, exists(&cleaned)?) {
+        let can_be_asked_for = escape_path(&key).is_ok();
+        match (can_be_asked_for && exists(&key)?, exists(&cleaned)?) {
             (true, true) => {
                 let both = format!("{} and {}", self.url_of(&key), self.url_of(&cleaned));
                 Err(Error::config(format!("its key leads to both {both}, by the tool's release"))

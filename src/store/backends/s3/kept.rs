@@ -1,5 +1,8 @@
 //! What a PUT would drop from an object if it were not sent again.
 
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
 use http::Method;
 
 use super::bucket::{Bucket, KMS_KEY, Pairs, SSE, TAG_COUNT};
@@ -7,6 +10,7 @@ use crate::error::Result;
 use crate::store::backend::Object;
 use crate::store::net::response::{DESCRIPTIVE, Response, header, headers_where};
 use crate::store::url::encode_pairs;
+use crate::system::hold;
 
 pub(super) fn headers(bucket: &Bucket, name: &str, old: &Object) -> Result<Pairs> {
     // S3 reports AES256 for any object with no other key. Sent back, it would overrule the bucket.
@@ -43,15 +47,20 @@ fn tags(bucket: &Bucket, name: &str, old: &Object) -> Result<String> {
         Some("0") => {}
         Some(_) => return ask()?.tags(&bucket.state_tags),
         // S3 gives no count either if there are no tags, or if they may not be read.
-        None => bucket.tags_checked.call_once(|| {
-            if ask().is_ok_and(|answer| answer.is_denied()) {
-                tracing::warn!(
-                    "tags in the bucket {:?} may not be read, so a write drops any, as the tools \
-                     do; allow s3:GetObjectTagging, or set keep_tags=false",
-                    bucket.name
-                );
-            }
-        }),
+        None if is_first_write_to(bucket) && ask().is_ok_and(|answer| answer.is_denied()) => {
+            tracing::warn!(
+                "tags in the bucket {:?} may not be read, so a write drops any, as the tools do; \
+                 allow s3:GetObjectTagging, or set keep_tags=false",
+                bucket.name
+            );
+        }
+        None => {}
     }
     Ok(encode_pairs(&bucket.state_tags))
+}
+
+/// A fleet may have hundreds of targets in one bucket, and one warning is enough.
+fn is_first_write_to(bucket: &Bucket) -> bool {
+    static WRITTEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    hold(&WRITTEN).insert(bucket.name.clone())
 }
