@@ -11,21 +11,18 @@ use url::Url;
 
 use super::account::{self, Account};
 use super::descriptor::WORKSPACE_PREFIX;
-use crate::error::{Error, ErrorKind, Result};
+use super::write_settings::{Checksums, Pairs, SSE, encryption};
+use crate::error::Result;
 use crate::store::backend::{Object, Part};
 use crate::store::customer_key::CustomerKey;
+use crate::store::errors;
 use crate::store::net::request::{Request, md5_base64};
 use crate::store::net::response::{Response, WITHOUT_TAGS};
 use crate::store::settings::Settings;
 use crate::store::url::{as_folder, escape_path, shown};
-use crate::store::{errors, pulumi};
 use crate::system::hold;
 
-pub(super) const SSE: &str = "x-amz-server-side-encryption";
-pub(super) const KMS_KEY: &str = "x-amz-server-side-encryption-aws-kms-key-id";
 pub(super) const TAG_COUNT: &str = "x-amz-tagging-count";
-
-pub(super) type Pairs = Vec<(String, String)>;
 
 pub(super) struct Bucket {
     pub(super) account: Arc<Account>,
@@ -49,53 +46,7 @@ pub(super) struct Bucket {
     pub(super) keeps_tags: bool,
     checksums: Checksums,
     /// The block's `key` as it is written.
-    key: Option<String>,
-}
-
-/// Which writes have a SHA-256 checksum, which some compatible stores refuse. The others have an MD5.
-#[derive(PartialEq)]
-enum Checksums {
-    All,
-    None,
-    /// Pulumi leaves them out for a store that is not AWS's.
-    NotInPulumisFolder,
-}
-
-impl Checksums {
-    fn of(settings: &Settings, has_endpoint: bool) -> Result<Self> {
-        let wish = settings.text("request_checksum_calculation").map(|it| it.to_ascii_lowercase());
-        Ok(match wish.as_deref() {
-            _ if settings.flag("skip_s3_checksum")? => Self::None,
-            Some("when_required") => Self::None,
-            None if has_endpoint => Self::NotInPulumisFolder,
-            _ => Self::All,
-        })
-    }
-}
-
-/// The name under which Terraform up to 1.5 keeps a key, and every release a workspace's.
-pub(super) fn cleaned_key(key: &str) -> String {
-    as_folder(key).trim_matches('/').to_owned()
-}
-
-/// The headers for encryption by keys that AWS holds, or else the user's own key.
-fn encryption(settings: &Settings) -> Result<(Pairs, Option<CustomerKey>)> {
-    let (encrypt, kind) = (settings.choice("encrypt")?, settings.text("ssetype"));
-    let kind = kind.map(|it| {
-        if it.eq_ignore_ascii_case("AES256") { "AES256".into() } else { it.to_lowercase() }
-    });
-    // In a block a key does nothing without `encrypt`. Elsewhere it speaks for itself.
-    let key = |name| settings.text(name).filter(|_| encrypt.unwrap_or(!settings.is_block));
-    let pair = |name: &str, value: &str| (name.to_owned(), value.to_owned());
-    Ok(match (key("kms_key_id"), key("sse_customer_key"), kind.as_deref()) {
-        (Some(id), _, kind) => {
-            (vec![pair(SSE, kind.unwrap_or("aws:kms")), pair(KMS_KEY, &id)], None)
-        }
-        (_, Some(key), _) => (Vec::new(), Some(CustomerKey::parse("sse_customer_key", &key)?)),
-        (_, _, Some(kind)) => (vec![pair(SSE, kind)], None),
-        _ if encrypt == Some(true) => (vec![pair(SSE, "AES256")], None),
-        _ => (Vec::new(), None),
-    })
+    pub(super) key: Option<String>,
 }
 
 impl Bucket {
@@ -194,10 +145,7 @@ impl Bucket {
         body: &Bytes,
         headers: &[(String, String)],
     ) -> Result<Response> {
-        let is_pulumis = name.split('/').any(|part| part == pulumi::FOLDER);
-        let skips_checksum = self.checksums == Checksums::None
-            || self.checksums == Checksums::NotInPulumisFolder && is_pulumis;
-        let (checksum, value) = if skips_checksum {
+        let (checksum, value) = if self.checksums.skips(name) {
             ("content-md5", md5_base64(body))
         } else {
             ("x-amz-checksum-sha256", BASE64_STANDARD.encode(Sha256::digest(body)))
@@ -218,35 +166,6 @@ impl Bucket {
         let response =
             self.ask("read it", Method::HEAD, name, |it| it.headers(self.key_headers()))?;
         Ok(response.found()?.map(|it| it.object("etag")))
-    }
-
-    /// Which object holds the state of `key`, since the tools' releases differ on cleaning it.
-    pub(super) fn object_of_key(&self, key: String) -> Result<String> {
-        let cleaned = cleaned_key(&key);
-        if cleaned == key {
-            return Ok(key);
-        }
-        // Without the right to list, S3 refuses to say that an object is missing.
-        let exists = |name: &str| match self.head(name) {
-            Err(error) if error.kind() == ErrorKind::Declined => Ok(false),
-            found => found.map(|it| it.is_some()),
-        };
-        let can_be_asked_for = escape_path(&key).is_ok();
-        match (can_be_asked_for && exists(&key)?, exists(&cleaned)?) {
-            (true, true) => {
-                let both = format!("{} and {}", self.url_of(&key), self.url_of(&cleaned));
-                Err(Error::config(format!("its key leads to both {both}, by the tool's release"))
-                    .hint("remove the stale one, or name the live one by its URL"))
-            }
-            (false, true) => Ok(cleaned),
-            (_, false) => Ok(key),
-        }
-    }
-
-    /// How the tools name a state in its lock and its digest: by its key as that is written.
-    pub(super) fn lock_path(&self, name: &str) -> String {
-        let key = self.key.as_deref().filter(|key| cleaned_key(key) == name);
-        format!("{}/{}", self.name, key.unwrap_or(name))
     }
 
     pub(super) fn url_of(&self, name: &str) -> String {

@@ -5,7 +5,8 @@ use std::sync::Mutex;
 
 use http::Method;
 
-use super::bucket::{Bucket, KMS_KEY, Pairs, SSE, TAG_COUNT};
+use super::bucket::{Bucket, TAG_COUNT};
+use super::write_settings::{KMS_KEY, Pairs, SSE};
 use crate::error::Result;
 use crate::store::backend::Object;
 use crate::store::net::response::{DESCRIPTIVE, Response, header, headers_where};

@@ -7,8 +7,10 @@ mod descriptor;
 mod handle;
 mod hosts;
 mod kept;
+mod key;
 mod profile;
 mod sdk_client;
+mod write_settings;
 
 use http::Method;
 use serde::Deserialize;
@@ -21,9 +23,10 @@ use crate::store::backend::{
 use crate::store::customer_key::CustomerKey;
 use crate::store::settings::Settings;
 use crate::store::url::{decode, shown};
-use bucket::{Bucket, cleaned_key};
+use bucket::Bucket;
 use descriptor::DESCRIPTOR;
 use handle::OpenObject;
+use key::cleaned_key;
 
 pub(super) static DRIVER: Driver = Driver {
     descriptor: &DESCRIPTOR,
