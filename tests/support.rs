@@ -113,17 +113,14 @@ impl Sandbox {
         command
     }
 
-    /// Does nothing if there is none.
     #[track_caller]
     pub(crate) fn roll_back_every_run(&self) {
         let list = self.run("runs list --format json").exits(0).json();
         let ids: Vec<_> =
             items(&list["runs"]).iter().map(|it| it["id"].as_str().unwrap()).collect();
-        if !ids.is_empty() {
-            // PostgreSQL needs a moment to notice that a connection has ended.
-            self.run(&format!("rollback {} --auto-approve -lock-timeout=3s", ids.join(" ")))
-                .exits(0);
-        }
+        // PostgreSQL needs a moment to notice that a connection has ended.
+        let ran = self.run(&format!("rollback {} --auto-approve -lock-timeout=3s", ids.join(" ")));
+        ran.exits(if ids.is_empty() { 1 } else { 0 });
     }
 
     /// The temporary files and the locks among the states, and in the data folder.

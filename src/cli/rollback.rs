@@ -51,6 +51,7 @@ pub(super) fn run(args: &RollbackArgs, shared: &Shared) -> Result<Exit> {
     let (selection, pairs) = (args.selecting.selection()?, args.settings.pairs()?);
     let data = DataDir::from_environment();
     let all_runs = Runs::of(&data)?;
+    all_runs.remove_abandoned_files();
     let mut runs = all_runs.open(&args.runs)?;
     if let Some(run) = runs.iter().find(|run| run.outcome() == Outcome::Running) {
         let message = format!("run {} is still running", run.id());
@@ -58,7 +59,6 @@ pub(super) fn run(args: &RollbackArgs, shared: &Shared) -> Result<Exit> {
     }
     let interrupted = all_runs.interrupted_before(&runs);
     warn_of_interrupted(&runs, &interrupted);
-    all_runs.remove_abandoned_files();
 
     let guard = Guard::new(shared.locking(), &data);
     let undoing = Undoing::new(&runs, &selection, Restorer::new(&guard, &pairs), shared)?;

@@ -108,16 +108,18 @@ impl Journal {
         let run = hold(&self.open).take()?;
         let Progress { entries, status } = &mut *hold(&run.progress);
         let has_written = *entries > status.unwritten.len();
-        if !run.has_left_a_lock.load(Ordering::SeqCst) {
-            if !has_written {
-                remove_empty_run(&run.path);
-                return None;
-            }
-            fs::remove_file(run.path.join(BEGUN)).ok();
+        let is_tidy = !run.has_left_a_lock.load(Ordering::SeqCst);
+        if is_tidy && !has_written {
+            remove_empty_run(&run.path);
+            return None;
         }
         (status.entries, status.is_finished) = (Some(*entries), !interrupt::has_come());
         if let Err(error) = status.write(&run.path) {
             tracing::warn!("cannot record the run's end, so it will count as interrupted: {error}");
+        }
+        // Last, since it tells the next run to look for files that this one had staged.
+        if is_tidy {
+            fs::remove_file(run.path.join(BEGUN)).ok();
         }
         has_written.then_some(self.id)
     }

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::backup;
 use super::run_files::{BEGUN, JOURNAL, JournalEntry, RunStatus, TIME_IN_NAME, read_journal};
 use crate::error::{Error, ErrorKind, Result};
+use crate::store::local::remove_abandoned;
 
 /// An error names no more backups than this.
 const MOST_NAMED: usize = 20;
@@ -152,6 +153,8 @@ impl Run {
         self.status.undone.extend(places);
         let is_undone = self.replaced().all(|replaced| replaced.is_undone());
         self.status.is_rolled_back = is_undone && self.check_whole().is_ok();
+        // An earlier rollback may have been killed just here.
+        remove_abandoned(&self.folder.path);
         if is_tidy {
             fs::remove_file(self.folder.path.join(BEGUN)).ok();
         }

@@ -21,14 +21,16 @@ const KILL: &str = "signal=KILL";
 
 /// `options` are strace's own.
 fn traced(sandbox: &Sandbox, options: &[&str], line: &str) -> Command {
-    let mut command = Command::new(tools().join("strace/bin/strace"));
+    // So few descriptors keep upstate to one thread, and strace counts each thread's calls apart.
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", r#"ulimit -n 20; exec "$0" "$@""#]).arg(tools().join("strace/bin/strace"));
     command.args(["-f", "-o", "/dev/null"]).args(options).arg(env!("CARGO_BIN_EXE_upstate"));
     command.args(line.split(' ')).current_dir(sandbox.path(""));
     command.env_clear().env("UPSTATE_DATA_DIR", sandbox.data());
     command
 }
 
-/// Runs [`APPLY`] with a `fault` at each thread's call of this `number`, from 1.
+/// Runs [`APPLY`] with a `fault` at the call of this `number`, from 1.
 fn apply_with_fault(sandbox: &Sandbox, call: &str, fault: &str, number: usize) -> ExitStatus {
     let mut command = traced(sandbox, &[&format!("--inject={call}:{fault}:when={number}")], APPLY);
     command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap()
@@ -71,8 +73,7 @@ fn after_a_kill_at_any_call_the_runs_are_undone_and_nothing_is_left(
         }
         sandbox.roll_back_every_run();
 
-        let left = sandbox.leftovers().into_iter().filter(|name| !name.starts_with("data/"));
-        assert_eq!(left.collect::<Vec<_>>(), [""; 0], "at {number}");
+        assert_eq!(sandbox.leftovers(), [""; 0], "at {number}");
         assert!(sandbox.files() == original, "at {number}");
     }
     assert!(kills > 1);
