@@ -99,8 +99,8 @@ impl StateArgs {
         options: Options<'static>,
         shared: &Shared,
     ) -> Result<Fleet<'static>> {
-        let fleet = selected(found, &self.selecting, options, shared)?;
-        Ok(Fleet { inputs: self.inputs(), is_strict: self.criteria.strict, ..fleet })
+        let fleet = selected(found, &self.selecting, options, self.inputs(), shared)?;
+        Ok(Fleet { is_strict: self.criteria.strict, ..fleet })
     }
 
     fn inputs(&self) -> Result<Inputs> {
@@ -117,7 +117,7 @@ pub(super) fn plain_fleet(
     rollout: Rollout,
 ) -> Result<Fleet<'static>> {
     let (targets, options) = (Target::of_arguments(targets, &[])?, planning.options(rollout)?);
-    selected(search(&targets, Intent::Read), selecting, options, shared)
+    selected(search(&targets, Intent::Read), selecting, options, Inputs::new(&[], &[]), shared)
 }
 
 fn search(targets: &[Target], intent: Intent<'_>) -> Discovery {
@@ -132,9 +132,10 @@ fn selected(
     mut found: Discovery,
     selecting: &Selecting,
     options: Options<'static>,
+    inputs: Result<Inputs>,
     shared: &Shared,
 ) -> Result<Fleet<'static>> {
     warn_of_idle(&found.select(&selecting.selection()?));
     let threads = shared.threads().unwrap_or_else(|| default_threads(&found.jobs, false));
-    Ok(Fleet { options, inputs: Inputs::new(&[], &[]), found, threads, is_strict: false })
+    Ok(Fleet { options, inputs, found, threads, is_strict: false })
 }

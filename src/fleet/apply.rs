@@ -15,7 +15,7 @@ use super::report::StateReport;
 use super::runner::Fleet;
 use crate::error::{Error, Result};
 use crate::plan::{Depth, Note, NoteKind, Plan, Status};
-use crate::store::{Address, Written, interrupt};
+use crate::store::{Address, interrupt};
 
 pub(crate) struct Writer<'a> {
     pub(crate) fleet: &'a Fleet<'a>,
@@ -90,8 +90,8 @@ fn tidy(guard: &Guard, job: &Job) -> Result<()> {
 }
 
 fn note_flaw(plan: &mut Plan, outcome: WriteOutcome) {
-    if let WriteOutcome::Replaced(Written { flaw: Some(flaw) }) = outcome {
-        plan.notes.push(Note::new(NoteKind::Warning, format!("it is written, but: {flaw}")));
+    if let WriteOutcome::Replaced(written) = outcome {
+        plan.notes.extend(written.warning().map(|it| Note::new(NoteKind::Warning, it)));
     }
 }
 

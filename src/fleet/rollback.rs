@@ -12,7 +12,7 @@ use super::secrets::Secrets;
 use super::selection::{IdleWords, Selection};
 use super::whereabouts::Whereabouts;
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::{Address, Written, interrupt};
+use crate::store::{Address, interrupt};
 
 /// What became of one run's write to one state.
 #[derive(Clone, Serialize, JsonSchema)]
@@ -169,10 +169,10 @@ impl<'a> Restorer<'a> {
                     None => Ok(Choice::Keep),
                 }
             })?;
-            if let WriteOutcome::Replaced(Written { flaw }) = outcome {
+            if let WriteOutcome::Replaced(written) = outcome {
                 for step in steps.iter_mut().filter(|it| it.status == RestoreStatus::Pending) {
                     step.status = RestoreStatus::Restored;
-                    step.message = flaw.as_ref().map(|flaw| format!("it is written, but: {flaw}"));
+                    step.message = written.warning();
                 }
             }
             Ok(steps)

@@ -23,7 +23,7 @@ use super::secrets::Secrets;
 use super::target::TargetOptions;
 use super::whereabouts::{StateKey, Whereabouts};
 use crate::error::{Error, ErrorKind, Result};
-use crate::plan::{Depth, Status};
+use crate::plan::Depth;
 use crate::store::errors;
 use crate::store::local::{read_head, read_limited, write_whole};
 use crate::system::hold;
@@ -77,7 +77,7 @@ impl PlanDraft {
     pub(crate) fn plan(&self, fleet: &Fleet<'_>, job: &Job, depth: Depth) -> Result<StateReport> {
         let bytes = fleet.read(job)?.bytes;
         let plan = fleet.plan_bytes(job, &bytes, depth)?;
-        if plan.status == Status::Pending && fleet.may_write(&plan) {
+        if fleet.would_write(job, &plan) {
             let second = fleet.plan_bytes(job, &bytes, Depth::Upgrade)?;
             let saved = SavedState::of(job, &bytes, Fingerprint::of_two(&bytes, &plan, &second));
             let saved = saved.map_err(errors::io("save its plan"))?;

@@ -100,7 +100,6 @@ impl IdlePatterns<'_> {
     }
 }
 
-#[derive(Default)]
 pub(crate) struct IdleWords {
     pub(crate) include: Vec<String>,
     pub(crate) exclude: Vec<String>,

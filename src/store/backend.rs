@@ -13,7 +13,7 @@ use super::customer_key::CustomerKey;
 use super::descriptor::Descriptor;
 use super::interrupt;
 use super::lock_info::force_unlock;
-use super::recognise::PULUMI_FOLDER;
+use super::recognise::is_in_pulumis_folder;
 use super::settings::Settings;
 pub(super) use super::tool::Tool;
 use super::url::{BucketUrl, decode, take_prefix};
@@ -49,7 +49,7 @@ pub(super) fn with_name_and_query(
         settings.set(&name, value.into())?;
     }
     let name = prefix + &decode(url.name)?;
-    if name.split('/').any(|part| part == PULUMI_FOLDER) {
+    if is_in_pulumis_folder(&name) {
         settings.tool = Some(Tool::Pulumi);
     }
     Ok((settings, Scope::Name(name)))

@@ -32,7 +32,13 @@ pub(crate) struct Locked<'a> {
 /// The state has its new bytes.
 pub(crate) struct Written {
     /// What went wrong afterwards.
-    pub(crate) flaw: Option<Error>,
+    flaw: Option<Error>,
+}
+
+impl Written {
+    pub(crate) fn warning(&self) -> Option<String> {
+        self.flaw.as_ref().map(|flaw| format!("it is written, but: {flaw}"))
+    }
 }
 
 impl Address {

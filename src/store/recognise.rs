@@ -20,6 +20,10 @@ pub(super) const PULUMI_FOLDER: &str = ".pulumi";
 pub(super) const SKIPPED_FOLDERS: [&str; 4] =
     [".terraform", ".terragrunt-cache", ".git", "node_modules"];
 
+pub(super) fn is_in_pulumis_folder(name: &str) -> bool {
+    name.split('/').any(|part| part == PULUMI_FOLDER)
+}
+
 pub(super) fn starts_like_terraform(head: &[u8]) -> bool {
     mentions(head, &[&["\"serial\""], &["\"lineage\"", "\"modules\"", "\"terraform_version\""]])
 }

@@ -1,9 +1,10 @@
 //! The `.attrs` file in which Pulumi keeps, on a disk, what an object store keeps as metadata.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
+use super::read::read_file;
 use super::write::write_whole;
 use crate::error::Result;
 use crate::state::json::{Raw, Splice};
@@ -21,7 +22,8 @@ pub(super) fn is_stale(state: &Path) -> bool {
     let Ok(text) = fs::read_to_string(state.with_added_extension(EXTENSION)) else { return false };
     let stored = Raw::parse(&text).and_then(Raw::object).and_then(|it| it.string("md5"));
     let Ok(Some(stored)) = stored else { return false };
-    fs::read(state).is_ok_and(|bytes| stored != md5_base64(&bytes))
+    let Ok(file) = File::open(state) else { return false };
+    read_file(&file).is_ok_and(|bytes| stored != md5_base64(&bytes))
 }
 
 /// Brings the `md5` in a state's `.attrs` file up to date, if it has one.

@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::store::customer_key::CustomerKey;
-use crate::store::pulumi;
+use crate::store::recognise::is_in_pulumis_folder;
 use crate::store::settings::Settings;
 
 pub(super) const SSE: &str = "x-amz-server-side-encryption";
@@ -33,7 +33,7 @@ impl Checksums {
         match self {
             Self::All => false,
             Self::None => true,
-            Self::NotInPulumisFolder => name.split('/').any(|part| part == pulumi::FOLDER),
+            Self::NotInPulumisFolder => is_in_pulumis_folder(name),
         }
     }
 }
