@@ -44,8 +44,9 @@ mod plan;
 #[cfg(feature = "plugin")]
 mod plugin;
 
-pub mod cross_test;
 mod link;
+
+pub mod cross_test;
 
 #[cfg(feature = "cli")]
 mod store;

@@ -62,12 +62,14 @@ pub(super) fn shorten(
     path: &str,
     part: fn(&str) -> Option<&str>,
 ) -> Result<(), StepError> {
-    state.update(path, &|value| Ok(value.as_str().and_then(part).map(Value::from).unwrap_or(value)))
+    state.convert_with(path, &|value| {
+        Ok(value.as_str().and_then(part).map(Value::from).unwrap_or(value))
+    })
 }
 
 /// The SDK stores an unset string as an empty one, where the Plugin Framework has null.
 pub(super) fn empty_to_null(state: &mut Attributes, path: &str) -> Result<(), StepError> {
-    state.update(path, &|value| Ok(if value == "" { Value::Null } else { value }))
+    state.convert_with(path, &|value| Ok(if value == "" { Value::Null } else { value }))
 }
 
 /// Turns a string into the whole number that it spells, and an empty one into `if_empty`.
@@ -76,7 +78,7 @@ pub(super) fn parse_number(
     path: &str,
     if_empty: Option<i64>,
 ) -> Result<(), StepError> {
-    state.update(path, &|value| match value.as_str() {
+    state.convert_with(path, &|value| match value.as_str() {
         Some("") => Ok(if_empty.into()),
         Some(digits) => {
             digits.parse::<i64>().map(Value::from).map_err(|_| Expected("a whole number"))

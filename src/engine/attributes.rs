@@ -1,7 +1,8 @@
 //! Reading and writing a resource's attributes by path, with secrecy carried along.
 
-use std::cell::Cell;
 use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
 
@@ -15,7 +16,8 @@ use super::unparsed::Unparsed;
 /// A path is attribute names and list indexes joined by dots: `"disk.0.size"`.
 ///
 /// A value that is moved or copied stays secret if it was. Once a step has read a secret,
-/// everything that it goes on to [`set`](Self::set) is secret too, so set constants first.
+/// everything that it goes on to [`set`](Self::set) is secret too, so set constants first. That
+/// holds as well for a step that reads a clone, or replaces the attributes as a whole.
 #[derive(Clone)]
 pub struct Attributes {
     /// Without the members that are still in `unparsed`.
@@ -26,7 +28,8 @@ pub struct Attributes {
     pub(crate) was_flat: bool,
     /// What paths are relative to, inside [`Self::for_each`]. Empty, or ending in a dot.
     pub(super) scope: String,
-    read_a_secret: Cell<bool>,
+    /// Clones share it, so a step cannot read a secret unseen through one.
+    pub(super) read_a_secret: Arc<AtomicBool>,
 }
 
 impl Attributes {
@@ -42,7 +45,7 @@ impl Attributes {
             entropy: Entropy::default(),
             was_flat: false,
             scope: String::new(),
-            read_a_secret: Cell::new(false),
+            read_a_secret: Arc::default(),
         }
     }
 
@@ -165,7 +168,7 @@ impl Attributes {
     /// # Errors
     /// If the block that should hold it is not there.
     pub fn set(&mut self, path: &str, value: impl Into<Value>) -> Result<(), StepError> {
-        let secret = self.read_a_secret.get();
+        let secret = self.has_read_a_secret();
         self.put(path, Node::from(value.into()).secret_if(secret))
     }
 
@@ -215,9 +218,13 @@ impl Attributes {
             .is_some_and(|id| !id.is_empty())
     }
 
-    /// Forgets what the previous step read.
-    pub(super) fn begin_step(&mut self) {
-        self.read_a_secret.set(false);
+    pub(super) fn has_read_a_secret(&self) -> bool {
+        self.read_a_secret.load(Ordering::Relaxed)
+    }
+
+    /// Records that the step gets to see something, which may be a secret.
+    pub(super) fn note_read(&self, is_secret: bool) {
+        self.read_a_secret.fetch_or(is_secret, Ordering::Relaxed);
     }
 
     pub(super) fn full(&self, path: &str) -> String {
@@ -277,9 +284,7 @@ impl Attributes {
         inherited: bool,
         path: impl FnOnce() -> String,
     ) -> Result<Value, StepError> {
-        if inherited || node.holds_secret() {
-            self.read_a_secret.set(true);
-        }
+        self.note_read(inherited || node.holds_secret());
         node.to_json().map_err(|opaque| StepError::opaque(path(), opaque.sealed))
     }
 

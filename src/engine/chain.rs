@@ -2,11 +2,16 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::attributes::Attributes;
 use super::error::{RegistryError, StepError, UpgradeError};
 use super::shape::{Field, Fields, Property};
+use super::{outline, typed};
 
 type Edit = Box<dyn Fn(&mut Attributes) -> Result<(), StepError> + Send + Sync>;
 
@@ -34,6 +39,10 @@ struct Removal {
 pub struct ChainBuilder {
     steps: Vec<Step>,
     removals: Vec<Removal>,
+    /// The attributes that typed steps give, each with the version that it is given at.
+    products: Vec<(u64, String)>,
+    /// A typed step that could not be added.
+    not_a_struct: Option<u64>,
 }
 
 impl ChainBuilder {
@@ -44,6 +53,56 @@ impl ChainBuilder {
         edit: impl Fn(&mut Attributes) -> Result<(), StepError> + Send + Sync + 'static,
     ) -> &mut Self {
         self.jump(from, from.saturating_add(1), edit)
+    }
+
+    /// Adds the step from version `from` to the next as a function between two structs.
+    ///
+    /// What only `Old` names is removed, and needs no [`removes`](Self::removes). What neither
+    /// names stays as it is, inside blocks too. `docs/library.md` has the rules.
+    ///
+    /// # Example
+    /// ```
+    /// #[derive(serde::Deserialize, schemars::JsonSchema)]
+    /// struct V0 {
+    ///     #[schemars(extend("secret" = false))]
+    ///     size: Option<String>,
+    /// }
+    ///
+    /// #[derive(serde::Serialize, schemars::JsonSchema)]
+    /// struct V1 {
+    ///     instance_type: Option<String>,
+    /// }
+    ///
+    /// let mut builder = upstate::Registry::builder();
+    /// builder
+    ///     .provider("example")
+    ///     .resource("example_server")
+    ///     .typed_step(0, |old: V0| Ok(V1 { instance_type: old.size }));
+    /// builder.build()?;
+    /// # Ok::<(), upstate::RegistryError>(())
+    /// ```
+    pub fn typed_step<Old, New>(
+        &mut self,
+        from: u64,
+        convert: impl Fn(Old) -> Result<New, StepError> + Send + Sync + 'static,
+    ) -> &mut Self
+    where
+        Old: DeserializeOwned + JsonSchema,
+        New: Serialize + JsonSchema,
+    {
+        let old = outline::fields_of::<Old>(SchemaSettings::default().for_deserialize());
+        let new = outline::fields_of::<New>(SchemaSettings::default().for_serialize());
+        let Some((old, new)) = old.zip(new) else {
+            self.not_a_struct = Some(from);
+            return self;
+        };
+        for (path, field) in outline::removed(&old, &new, "") {
+            self.removals.push(Removal { step: from, path, field });
+        }
+        for path in outline::paths(&new, "") {
+            self.products.push((from.saturating_add(1), path));
+        }
+        self.step(from, move |state| typed::run(state, (&old, &new), &convert))
     }
 
     /// Adds a step that skips versions, for a provider whose numbering does.
@@ -88,16 +147,23 @@ impl ChainBuilder {
         self
     }
 
-    /// Adds a step of the SDK's older kind, which providers run on flat attributes only.
-    pub(crate) fn flat_step(
+    /// Adds a step of the SDK's older kind (`MigrateState`). As in a provider, it runs only on an
+    /// instance that was stored with flat attributes, and otherwise just raises the version.
+    pub fn flat_step(
         &mut self,
         from: u64,
-        edit: fn(&mut Attributes) -> Result<(), StepError>,
+        edit: impl Fn(&mut Attributes) -> Result<(), StepError> + Send + Sync + 'static,
     ) -> &mut Self {
         self.step(from, move |state| if state.was_flat { edit(state) } else { Ok(()) })
     }
 
     pub(super) fn build(mut self, resource_type: &str) -> Result<Chain, RegistryError> {
+        if let Some(from) = self.not_a_struct {
+            return Err(RegistryError::NotAStruct {
+                resource_type: resource_type.to_owned(),
+                from,
+            });
+        }
         self.steps.sort_by_key(|step| step.from);
         let mut reached = 0;
         for &Step { from, to, .. } in &self.steps {
@@ -167,17 +233,13 @@ impl Chain {
             .map_err(|from| UpgradeError::NoStep { resource_type: resource_type(), from })?;
         for (from, edit) in route {
             let _span = tracing::info_span!("step", from).entered();
-            attributes.begin_step();
-            catch_unwind(AssertUnwindSafe(|| edit(attributes)))
-                .unwrap_or(Err(StepError::Panicked))
-                .map_err(|cause| UpgradeError::Step {
-                    resource_type: resource_type(),
-                    from,
-                    cause,
-                })?;
+            attributes.run_step(edit).map_err(|cause| UpgradeError::Step {
+                resource_type: resource_type(),
+                from,
+                cause,
+            })?;
             tracing::debug!("step done");
         }
-        attributes.begin_step();
         Ok(())
     }
 
@@ -185,6 +247,11 @@ impl Chain {
     pub(crate) fn removed(&self, from: u64, to: u64) -> impl Iterator<Item = (&str, &Field)> {
         let due = self.0.removals.iter().filter(move |removal| (from..to).contains(&removal.step));
         due.map(|removal| (removal.path.as_str(), &removal.field))
+    }
+
+    /// The attributes that the typed step to `version` gives, if there is one.
+    pub(crate) fn products(&self, version: u64) -> impl Iterator<Item = &str> {
+        self.0.products.iter().filter(move |(at, _)| *at == version).map(|(_, path)| path.as_str())
     }
 
     /// Turns the fields of version `to` into those of version `from`, as far as they are declared.

@@ -42,13 +42,28 @@ impl Attributes {
     /// # Errors
     /// If the value is sealed, or has no form in that type.
     pub fn retype(&mut self, path: &str, to: Scalar) -> Result<(), StepError> {
-        self.update(path, &|value| convert(&value, to))
+        self.convert_with(path, &|value| convert(&value, to))
     }
 
-    /// Replaces a value with what `change` makes of it, or fails with what that expected.
+    /// Replaces a value, even a null, with what `change` makes of it. This counts as reading it.
     ///
-    /// The result is secret if any of the value was. What the step sets later is not affected.
-    pub(crate) fn update(
+    /// # Errors
+    /// What `change` returns; or if the value is sealed.
+    pub fn update(
+        &mut self,
+        path: &str,
+        change: impl FnOnce(Value) -> Result<Value, StepError>,
+    ) -> Result<(), StepError> {
+        if !self.contains(path)? {
+            return Ok(());
+        }
+        let changed = change(self.get(path)?.unwrap_or_default())?;
+        self.set(path, changed)
+    }
+
+    /// Like [`update`](Self::update), for a `change` that is known to let no value out. So only
+    /// its result is secret, and not what the step sets later.
+    pub(crate) fn convert_with(
         &mut self,
         path: &str,
         change: &dyn Fn(Value) -> Result<Value, Expected>,
@@ -124,7 +139,10 @@ impl Attributes {
     /// Like [`wrap_list`](Self::wrap_list), but a list stays as it is.
     ///
     /// A linked bridge reads outputs by the new schema, which makes a list of a lone block.
-    pub(crate) fn ensure_list(&mut self, path: &str) -> Result<(), StepError> {
+    ///
+    /// # Errors
+    /// If the value is sealed.
+    pub fn ensure_list(&mut self, path: &str) -> Result<(), StepError> {
         if matches!(self.readable(path)?, Some(Kind::List(_))) {
             Ok(())
         } else {
@@ -169,6 +187,8 @@ impl Attributes {
 
     /// Removes the entries of a map whose key fails `keep`. Keys may hold dots.
     ///
+    /// If the whole map is secret, this counts as reading a secret.
+    ///
     /// # Errors
     /// If the attribute is sealed or no map.
     pub fn retain_keys(
@@ -177,6 +197,7 @@ impl Attributes {
         mut keep: impl FnMut(&str) -> bool,
     ) -> Result<(), StepError> {
         self.keys(path)?;
+        self.note_read(self.find(path)?.is_some_and(|(map, inherited)| inherited || map.secret));
         if let Some(Node { kind: Kind::Object(members), .. }) = self.find_mut(path)? {
             members.retain(|key, _| keep(key));
         }

@@ -16,6 +16,12 @@ impl Entropy {
         Self { seed: Some(seed), blocks: 0 }
     }
 
+    /// A stream that repeats nothing of this one, however far this one has been drawn.
+    pub(super) fn successor(&self) -> Self {
+        let next = |seed| Sha256::new().chain_update(seed).chain_update("successor").finalize();
+        Self { seed: self.seed.map(|seed| next(seed).into()), blocks: 0 }
+    }
+
     pub(crate) fn bytes<const N: usize>(&mut self) -> Result<[u8; N], StepError> {
         let Some(seed) = self.seed else {
             return from_system().ok_or_else(|| StepError::failed("no source of randomness"));

@@ -1,6 +1,7 @@
 //! The engine's errors. They name attributes and never hold their values.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 
 /// Why a step could not do its work.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -43,6 +44,13 @@ pub enum StepError {
         /// What went wrong.
         reason: &'static str,
     },
+    /// Any other failure, in words that the step put together.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Described {
+        /// What went wrong.
+        message: String,
+    },
     /// The step panicked. The message is left out, since it may quote a secret.
     #[error("it panicked")]
     Panicked,
@@ -57,6 +65,13 @@ impl StepError {
     /// A failure of the step's own. The text is fixed so that no value can end up in it.
     pub fn failed(reason: &'static str) -> Self {
         Self::Failed { reason }
+    }
+
+    /// A failure in words that are not fixed, such as another library's error.
+    ///
+    /// If the step has read a secret, the engine withholds them.
+    pub fn described(message: impl Display) -> Self {
+        Self::Described { message: message.to_string() }
     }
 
     pub(crate) fn opaque(path: String, sealed: bool) -> Self {
@@ -135,6 +150,18 @@ pub enum RegistryError {
     #[error("{resource_type} has a step from schema version {from} that does not lead higher")]
     #[non_exhaustive]
     Backwards {
+        /// The Terraform type.
+        resource_type: String,
+        /// The version that the step starts at.
+        from: u64,
+    },
+    /// A typed step takes or gives something that names no attributes.
+    #[error(
+        "{resource_type}: a type of the step from schema version {from} is no struct; \
+         use structs with named fields"
+    )]
+    #[non_exhaustive]
+    NotAStruct {
         /// The Terraform type.
         resource_type: String,
         /// The version that the step starts at.

@@ -9,12 +9,15 @@ mod edits;
 mod entropy;
 mod error;
 mod node;
+mod outline;
 pub(crate) mod provider;
 mod registry;
 mod removed;
 mod scalar;
+mod secrecy;
 mod shape;
 pub(crate) mod target;
+mod typed;
 mod unparsed;
 mod upgrade;
 

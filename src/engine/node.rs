@@ -1,5 +1,7 @@
 //! The tree behind [`super::Attributes`]: JSON in which every value knows whether it is secret.
 
+use std::borrow::Cow;
+
 use indexmap::IndexMap;
 use serde_json::Value;
 
@@ -98,6 +100,26 @@ impl Node {
 
     pub(crate) fn holds_secret(&self) -> bool {
         self.any(&|node| node.secret)
+    }
+
+    /// Whether it is null, or a string or a collection with nothing in it.
+    pub(crate) fn is_empty(&self) -> bool {
+        match &self.kind {
+            Kind::Scalar(value) => value.is_null() || value == "",
+            Kind::List(items) => items.iter().all(Self::is_empty),
+            Kind::Object(members) => members.values().all(Self::is_empty),
+            Kind::Opaque(_) => false,
+        }
+    }
+
+    /// A scalar as Terraform would convert it to a string, unless it is empty.
+    pub(crate) fn text(&self) -> Option<Cow<'_, str>> {
+        match &self.kind {
+            Kind::Scalar(_) if self.is_empty() => None,
+            Kind::Scalar(Value::String(text)) => Some(text.into()),
+            Kind::Scalar(other) => Some(other.to_string().into()),
+            _ => None,
+        }
     }
 
     /// The plain JSON, or the first part that cannot be read.

@@ -38,6 +38,14 @@ pub(crate) enum Layout {
 
 impl Layout {
     /// The fields of this block, or of the blocks in this collection.
+    pub(crate) fn fields(&self) -> Option<&Fields> {
+        match self {
+            Self::Block(fields) => Some(fields),
+            Self::List(item) | Self::Single(item) | Self::Map(item) => item.fields(),
+            _ => None,
+        }
+    }
+
     pub(crate) fn fields_mut(&mut self) -> Option<&mut Fields> {
         match self {
             Self::Block(fields) => Some(fields),

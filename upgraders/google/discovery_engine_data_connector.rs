@@ -13,7 +13,9 @@ pub(super) fn register(provider: &mut ProviderBuilder) {
 
 /// `params` was a map, and becomes its JSON text.
 fn encode_params(entity: &mut Attributes) -> Result<(), StepError> {
-    entity.update("params", &|params| Ok(if params.is_null() { params } else { go_json(params) }))
+    entity.convert_with("params", &|params| {
+        Ok(if params.is_null() { params } else { go_json(params) })
+    })
 }
 
 /// Go's encoder sorts keys, and escapes what is special in HTML and JavaScript.

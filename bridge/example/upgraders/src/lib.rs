@@ -1,6 +1,7 @@
-//! `example_server`: schema versions 0 to 2.
+//! `example_server`: schema versions 0 to 2. The first step is made of edits, and the second is typed.
 
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use upstate::{Attributes, Property, Registry, Shape, StepError};
 
 upstate_wasm::export!(registry());
@@ -16,9 +17,7 @@ pub fn registry() -> Registry {
         .removes(0, "size", scalar("size").not_secret())
         .removes(0, "user_data", scalar("userData"))
         .removes(0, "tags", Property::new("tags", Shape::map(Shape::scalar())).not_secret())
-        .step(1, restructure)
-        .removes(1, "disk_gb", scalar("diskGb").not_secret())
-        .removes(1, "allow", Property::new("allows", Shape::list(Shape::scalar())).not_secret());
+        .typed_step(1, restructure);
     builder.build().expect("the tests build this chain")
 }
 
@@ -28,16 +27,51 @@ fn rename_arguments(state: &mut Attributes) -> Result<(), StepError> {
     state.rename("tags", "labels")
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct ServerV1 {
+    id: String,
+    region: String,
+    #[schemars(extend("secret" = false))]
+    disk_gb: Option<i64>,
+    #[serde(default)]
+    #[schemars(extend("secret" = false))]
+    allow: Vec<String>,
+    #[serde(default)]
+    #[schemars(length(max = 1))]
+    boot_disk: Vec<DiskV1>,
+}
+
+/// Its `image_name` does not change, so it needs no mention.
+#[derive(Deserialize, JsonSchema)]
+struct DiskV1 {}
+
+#[derive(Serialize, JsonSchema)]
+struct ServerV2 {
+    id: String,
+    region: String,
+    rule: Vec<Rule>,
+    #[schemars(length(max = 1))]
+    boot_disk: Vec<DiskV2>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Rule {
+    source_range: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct DiskV2 {
+    disk_gb: Option<i64>,
+}
+
 /// The disk's size joins its block, each allowed range becomes a rule, and ids gain the region.
-fn restructure(state: &mut Attributes) -> Result<(), StepError> {
-    state.wrap_block("boot_disk", &["disk_gb"])?;
-
-    let allowed = state.get("allow")?.unwrap_or_default();
-    let ranges = allowed.as_array().into_iter().flatten();
-    state.set("rule", ranges.map(|range| json!({"source_range": range})).collect::<Value>())?;
-    state.remove("allow")?;
-
-    let required = |name| state.get_str(name)?.ok_or_else(|| StepError::unexpected(name, "set"));
-    let id = format!("{}/{}", required("region")?, required("id")?);
-    state.set("id", id)
+fn restructure(old: ServerV1) -> Result<ServerV2, StepError> {
+    let ServerV1 { id, region, disk_gb, allow, boot_disk } = old;
+    let has_disk = disk_gb.is_some() || !boot_disk.is_empty();
+    Ok(ServerV2 {
+        id: format!("{region}/{id}"),
+        region,
+        rule: allow.into_iter().map(|source_range| Rule { source_range }).collect(),
+        boot_disk: if has_disk { vec![DiskV2 { disk_gb }] } else { Vec::new() },
+    })
 }

@@ -3,17 +3,18 @@
 //! `docs/wasm-interface.md` describes the messages. This module needs no catalogue: the caller
 //! passes the target version and the Pulumi names.
 
+pub(crate) mod resource;
+pub(crate) mod review;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::engine::{Fields, Outcome, Registry, Request};
-use crate::error::{Error, ErrorKind, Result};
+use self::resource::{LinkedType, Ran};
+use self::review::{Review, chain_faults};
+use crate::engine::{Fields, Registry};
+use crate::error::{Error, Result};
 use crate::rollout::{Reason, Rollout, terraform_name};
-use crate::state::pulumi::delta;
-use crate::state::pulumi::meta::{self, Meta};
-use crate::state::pulumi::outputs::Outputs;
-use crate::state::pulumi::secrets::Vault;
 
 const INTERFACE: u32 = 1;
 
@@ -26,6 +27,7 @@ struct Versioned {
 struct Call {
     start: Option<StartCall>,
     upgrade: Option<UpgradeCall>,
+    inspect: Option<InspectCall>,
 }
 
 #[derive(Deserialize)]
@@ -51,6 +53,17 @@ struct UpgradeCall {
     /// How Pulumi holds the attributes at the target version.
     fields: Fields,
     outputs: Map<String, Value>,
+    /// Whether to answer with a [`Review`] too.
+    #[serde(default)]
+    review: bool,
+}
+
+#[derive(Deserialize)]
+struct InspectCall {
+    provider: String,
+    resource_type: String,
+    target: u64,
+    fields: Fields,
 }
 
 impl Registry {
@@ -78,9 +91,10 @@ impl Registry {
             return Err(Error::usage(message).hint("build it again"));
         }
         match serde_json::from_slice(call).map_err(malformed)? {
-            Call { start: Some(start), upgrade: None } => self.start(&start),
-            Call { start: None, upgrade: Some(upgrade) } => self.upgrade_outputs(upgrade),
-            _ => Err(Error::usage("a call has either `start` or `upgrade`")),
+            Call { start: Some(start), upgrade: None, inspect: None } => self.start(&start),
+            Call { start: None, upgrade: Some(call), inspect: None } => self.upgrade_outputs(call),
+            Call { start: None, upgrade: None, inspect: Some(call) } => Ok(self.inspect(&call)),
+            _ => Err(Error::usage("a call has either `start` or `upgrade` or `inspect`")),
         }
     }
 
@@ -111,55 +125,40 @@ impl Registry {
     }
 
     fn upgrade_outputs(&self, call: UpgradeCall) -> Result<Value> {
-        let (resource_type, fields) = (&call.resource_type, &call.fields);
-        let provider = terraform_name(&call.provider);
-        let meta = Meta::read(call.outputs.get(meta::KEY)).map_err(unusable)?;
-        let stored = meta.stored(!call.framework && !call.outputs.contains_key(delta::KEY));
-        let request = Request::new(&provider, resource_type, stored, call.target);
-        let request = request.zero_default(call.zero_default);
-        let (from, to) = match request.due().map_err(unusable)? {
-            Outcome::Upgraded { from, to } => (from, to),
-            Outcome::HeldByFlag { .. } => return Ok(json!({"outcome": "held-by-flag"})),
-            Outcome::Current => return Ok(json!({"outcome": "current"})),
-        };
-        let chain = match self.chain(&provider, resource_type) {
-            Some(chain) if chain.route(from, to).is_ok() => chain,
-            _ => return Ok(json!({"outcome": "needs-provider"})),
-        };
-
-        let mut old_fields = fields.clone();
-        chain.restore_removed(from, to, &mut old_fields);
-        let mut outputs =
-            Outputs::read(call.outputs, old_fields, &Vault::Locked).map_err(unusable)?;
-        outputs.assume_secrets();
         let seed = BASE64_STANDARD.decode(&call.seed).ok().and_then(|seed| seed.try_into().ok());
         let seed = seed.ok_or_else(|| Error::usage("`seed` is not 32 bytes in base64"))?;
-        let mut attributes = outputs.attributes().with_seed(seed);
-        self.upgrade(request, &mut attributes).map_err(unusable)?;
-
-        let misfit = |error| {
-            let message = "the upgraded state does not fit the schema";
-            Error::new(ErrorKind::State, message).caused_by(error).at(resource_type)
+        let linked = LinkedType {
+            registry: self,
+            provider: &terraform_name(&call.provider),
+            resource_type: &call.resource_type,
+            target: call.target,
+            framework: call.framework,
+            fields: &call.fields,
         };
-        let mut rewritten = outputs.rewrite(&attributes, fields).map_err(misfit)?;
-        rewritten.properties.insert(meta::KEY.to_owned(), meta.with_version(to));
-        if outputs.delta_holds_values {
-            // Outputs alone would lose those values. This delta lasts for one call only.
-            let Ok(raw) = attributes.to_json() else {
-                return Ok(json!({"outcome": "needs-provider"}));
-            };
-            rewritten.properties.insert(delta::KEY.to_owned(), json!({"replace": {"raw": raw}}));
-        }
-        Ok(json!({
+        let upgraded = match linked.upgrade(call.outputs, call.zero_default, seed)? {
+            Ran::Current => return Ok(json!({"outcome": "current"})),
+            Ran::HeldByFlag => return Ok(json!({"outcome": "held-by-flag"})),
+            Ran::NeedsProvider { .. } => return Ok(json!({"outcome": "needs-provider"})),
+            Ran::Upgraded(upgraded) => upgraded,
+        };
+        let mut answer = json!({
             "outcome": "upgraded",
-            "from": from,
-            "outputs": rewritten.properties,
-            "new_secrets": rewritten.new_secrets,
-        }))
+            "from": upgraded.from,
+            "outputs": upgraded.rewritten.properties,
+            "new_secrets": upgraded.rewritten.new_secrets,
+        });
+        if call.review {
+            let Review { declared, left_over, unknown, .. } = Review::of(&linked, &upgraded);
+            answer["declared"] = json!(declared);
+            answer["left_over"] = json!(left_over);
+            answer["unknown"] = json!(unknown);
+        }
+        Ok(answer)
     }
-}
 
-/// The outputs of the call cannot be upgraded, for a reason that speaks for itself.
-fn unusable(source: impl std::error::Error + Send + Sync + 'static) -> Error {
-    Error::of(ErrorKind::State, source)
+    fn inspect(&self, call: &InspectCall) -> Value {
+        let chain = self.chain(&terraform_name(&call.provider), &call.resource_type);
+        let faults = chain.map(|chain| chain_faults(chain, call.target, &call.fields));
+        json!({"faults": Value::from_iter(faults.iter().flatten().map(ToString::to_string))})
+    }
 }
