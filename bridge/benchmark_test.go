@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 		tfbridge.NewProvider(context.Background(), nil, info.Name, info.Version, info.P, info, nil)
 		return
 	}
-	for _, name := range []string{"UPSTATE_FLAGS", "UPSTATE_ENABLE", "UPSTATE_DISABLE"} {
+	for _, name := range []string{"UPSTATE_FLAGS", "UPSTATE_ENABLE", "UPSTATE_DISABLE", "UPSTATE_SKIPS"} {
 		must(0, os.Unsetenv(name))
 	}
 	m.Run()

@@ -3,32 +3,12 @@ package bridge
 // What the unmodified bridge gets wrong, and what linking changes.
 
 import (
-	"context"
-	"strings"
 	"testing"
 
-	"github.com/pulumi/pulumi-terraform-bridge/v3/unstable/testutil"
-	"github.com/pulumi/pulumi/sdk/v3/go/common/diag"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/tokens"
 	"github.com/stretchr/testify/require"
 )
-
-type warnings []string
-
-func (w *warnings) Log(_ context.Context, severity diag.Severity, _ resource.URN, message string) error {
-	if severity == diag.Warning && strings.HasPrefix(message, "upstate") {
-		*w = append(*w, message)
-	}
-	return nil
-}
-
-func (*warnings) LogStatus(context.Context, diag.Severity, resource.URN, string) error { return nil }
-
-func (b *bridged) logging(t *testing.T) *warnings {
-	var logged warnings
-	b.ctx = testutil.InitLogging(t, b.ctx, &logged)
-	return &logged
-}
 
 func TestTheBridgeSkipsMigrationsAndLinkingRunsThem(t *testing.T) {
 	outputs, _ := sdk.stored(t, 0, false)
@@ -49,9 +29,9 @@ func TestTheBridgeSkipsMigrationsAndLinkingRunsThem(t *testing.T) {
 		require.Subset(t, on.receives(t, method, outputs), object{"id": "eu/web", "instance_type": "large"})
 	}
 
-	require.Empty(t, *loggedOn)
-	require.Len(t, *loggedOff, 1)
-	require.Contains(t, (*loggedOff)[0], "from version 0 to 2 is skipped. The flag is off for example (stage 2 has not begun)")
+	require.Empty(t, loggedOn.warnings)
+	require.Len(t, loggedOff.warnings, 1)
+	require.Contains(t, loggedOff.warnings[0], "from version 0 to 2 is skipped. The flag is off for example (stage 2 has not begun)")
 }
 
 func TestWithoutADeltaTheBridgeDropsARenamedAttribute(t *testing.T) {
@@ -91,5 +71,20 @@ func TestTheBridgeRevealsAMovedSecretAndLinkingKeepsIt(t *testing.T) {
 			// What comes out is a current state, delta and all.
 			require.Subset(t, provider.receives(t, "Read", after), object{"id": "eu/web", "startup_script": "hunter2"})
 		}
+	}
+}
+
+func TestAStepThatReplacesTheWholeStateKeepsAMovedSecret(t *testing.T) {
+	for _, k := range kinds {
+		outputs, _ := k.stored(t, 0, true)
+		s, token := &spy{}, "replaces:index/server:Server"
+		info := k.info(2, s)
+		info.Resources[serverType].Tok = tokens.Type(token)
+
+		after := must(serve(t, info, s, k.framework, token, linked(t, faultyModule, true)).call("Read", outputs, nil))
+
+		require.Zero(t, s.upgrades)
+		require.True(t, after["startupScript"].IsSecret())
+		require.Equal(t, "large", after["instanceType"].V)
 	}
 }

@@ -11,6 +11,9 @@ import (
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/stretchr/testify/require"
+
+	"upstate/bridge/internal/engine"
+	"upstate/bridge/internal/mapping"
 )
 
 var update = flag.Bool("update", false, "record testdata/bridge again")
@@ -89,15 +92,15 @@ func TestTheProviderReceivesWhatItsOwnUpgradersGive(t *testing.T) {
 func TestRecordingsAreWhatTheBridgeGives(t *testing.T) {
 	for _, k := range kinds {
 		info := k.info(2, &spy{})
-		schema := describe(info.P.ResourcesMap().Get(serverType), nil, k.framework)
+		schema := mapping.Describe(info.P, serverType, info.Resources[serverType])
 		for _, c := range k.crossCases(t) {
 			// The bridge unwraps secrets before any hook.
 			outputs := resource.NewObjectProperty(withoutSecrets(c.outputs))
 			recording := must(json.MarshalIndent(object{
 				"recording_version": 1,
-				"upgrade": upgradeCall{
-					Provider: info.Name, ResourceType: serverType, Target: schema.version,
-					Framework: k.framework, Fields: schema.fields(), Outputs: new(codec).encode(outputs),
+				"upgrade": engine.UpgradeCall{
+					Provider: info.Name, ResourceType: serverType, Target: schema.Version,
+					Framework: k.framework, Fields: schema.Fields(), Outputs: new(engine.Codec).Encode(outputs),
 				},
 				"flag_off": c.observe(t, false),
 				"flag_on":  c.observe(t, true),
@@ -135,6 +138,6 @@ func (c crossCase) observe(t *testing.T, on bool) object {
 }
 
 func withoutSecrets(values props) props {
-	var through codec
-	return through.decode(through.encode(resource.NewObjectProperty(values))).ObjectValue()
+	var through engine.Codec
+	return through.Decode(through.Encode(resource.NewObjectProperty(values))).ObjectValue()
 }

@@ -22,6 +22,7 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"upstate/bridge/example/provider"
+	"upstate/bridge/internal/mapping"
 )
 
 type (
@@ -33,9 +34,13 @@ const (
 	serverType  = "example_server"
 	serverToken = "example:index/server:Server"
 
+	metaKey  = mapping.MetaKey
+	deltaKey = mapping.DeltaKey
+
 	exampleModule = "example/upgraders.wasm"
 	builtInModule = "../target/modules/built_in.wasm"
 	panicsModule  = "../target/modules/panics.wasm"
+	faultyModule  = "../target/modules/faulty.wasm"
 )
 
 var stateCalls = []string{"Diff", "Update", "Read", "Delete"}

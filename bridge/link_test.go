@@ -23,6 +23,7 @@ func TestTheFlagChangesWithoutARebuild(t *testing.T) {
 	override := func(value string) []byte {
 		return append(flags(false), "[zero_default_schema_version.overrides]\nexample = '"+value+"'\n"...)
 	}
+	killSwitch := append(flags(true), "[zero_default_schema_version.overrides]\n'*' = 'off'\n"...)
 	for name, c := range map[string]struct {
 		provider        string
 		inFolder, named []byte
@@ -35,11 +36,15 @@ func TestTheFlagChangesWithoutARebuild(t *testing.T) {
 		"by a file saved with a BOM":     {inFolder: append([]byte("\uFEFF"), flags(true)...), on: true},
 		"by UPSTATE_FLAGS":               {inFolder: flags(true), named: flags(false)},
 		"by UPSTATE_ENABLE":              {enable: "aws, example", on: true},
-		"by the kill switch":             {inFolder: flags(true), disable: "example"},
+		"by UPSTATE_DISABLE":             {inFolder: flags(true), disable: "example"},
 		"by a release that is met":       {inFolder: override(">=2.0.0"), on: true},
 		"by a release that is not":       {inFolder: override(">=3.0.0")},
 		"in code, before its stage":      {inCode: true, on: true},
-		"in code, under the kill switch": {inCode: true, disable: "example"},
+		"in code, under UPSTATE_DISABLE": {inCode: true, disable: "example"},
+		"in code, under the kill switch": {inCode: true, inFolder: killSwitch},
+		"enabled, under the kill switch": {inFolder: killSwitch, enable: "example", on: true},
+		"beside another program's file":  {provider: "gcp", inFolder: []byte("[checkout]\nnew_cart = true\n"), on: true},
+		"beside a file that is no TOML":  {provider: "gcp", inFolder: []byte("new_cart: true\n"), on: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(t.TempDir())
@@ -52,15 +57,17 @@ func TestTheFlagChangesWithoutARebuild(t *testing.T) {
 			}
 			t.Setenv("UPSTATE_ENABLE", c.enable)
 			t.Setenv("UPSTATE_DISABLE", c.disable)
-			info := provider.Info(provider.Server())
-			info.EnableZeroDefaultSchemaVersion = c.inCode
-			if c.provider != "" {
-				info.Resources[serverType].Tok = tokens.Type(c.provider + ":index/server:Server")
+			for _, module := range [][]byte{module, nil} {
+				info := provider.Info(provider.Server())
+				info.EnableZeroDefaultSchemaVersion = c.inCode
+				if c.provider != "" {
+					info.Resources[serverType].Tok = tokens.Type(c.provider + ":index/server:Server")
+				}
+
+				require.NoError(t, Link(&info, module))
+
+				require.Equal(t, c.on, info.EnableZeroDefaultSchemaVersion)
 			}
-
-			require.NoError(t, Link(&info, module))
-
-			require.Equal(t, c.on, info.EnableZeroDefaultSchemaVersion)
 		})
 	}
 }
@@ -69,6 +76,8 @@ func TestLinkSaysWhatIsWrongAndChangesNothing(t *testing.T) {
 	info := provider.Info(provider.Server())
 	require.ErrorContains(t, Link(&info, []byte("text")), "the module is not usable")
 	require.ErrorContains(t, Link(&info, []byte("\x00asm\x01\x00\x00\x00")), "the module lacks upstate_input")
+	require.ErrorContains(t, Link(&info, []byte{}), "the module is not usable")
+	require.ErrorContains(t, Link(&info, readModule(t, exampleModule)[:5000]), "the module is not usable (it is cut short)")
 	require.ErrorContains(t, Link(&tfbridge.ProviderInfo{}, nil), "set ProviderInfo.P")
 
 	path := filepath.Join(t.TempDir(), "flags.toml")
@@ -79,6 +88,56 @@ func TestLinkSaysWhatIsWrongAndChangesNothing(t *testing.T) {
 
 	require.False(t, info.EnableZeroDefaultSchemaVersion)
 	require.Nil(t, info.Resources[serverType].TransformFromState)
+}
+
+func TestAFolderOfTheFlagFilesNameIsPassedOver(t *testing.T) {
+	info, module := provider.Info(provider.Server()), readModule(t, exampleModule)
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.Mkdir("feature-flags.toml", 0o700))
+
+	require.NoError(t, Link(&info, module))
+}
+
+func TestABrokenFlagFileOfOursIsReportedOnStandardError(t *testing.T) {
+	info, module := provider.Info(provider.Server()), readModule(t, exampleModule)
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.WriteFile("feature-flags.toml", append(flags(true), "overrides =\n"...), 0o600))
+	original := os.Stderr
+	os.Stderr = must(os.Create("stderr"))
+	defer func() { os.Stderr = original }()
+
+	err := Link(&info, module)
+
+	require.ErrorContains(t, err, "upstate: feature-flags.toml: line 7: ")
+	require.NoError(t, os.Stderr.Close())
+	require.Equal(t, err.Error()+"\n", string(must(os.ReadFile("stderr"))))
+}
+
+func TestTheModuleIsLoadedOnlyWhenAStepIsDue(t *testing.T) {
+	// A section of no known kind passes the check at start, but not the compiler.
+	broken := append(readModule(t, exampleModule), 99, 0)
+	p := sdk.start(t, 2, func(info *tfbridge.ProviderInfo) { require.NoError(t, Link(info, broken)) })
+	current, _ := sdk.stored(t, 2, true)
+	gated, _ := sdk.stored(t, 0, false)
+	behind, _ := sdk.stored(t, 1, true)
+
+	p.create(t, inputsAt(2))
+	p.receives(t, "Update", current)
+	p.receives(t, "Update", gated)
+	_, err := p.call("Read", behind, nil)
+
+	require.ErrorContains(t, err, "the module is not usable")
+}
+
+func TestWithNoModuleTheFlagReachesGoUpgraders(t *testing.T) {
+	outputs, _ := sdk.stored(t, 0, false)
+	for on, id := range map[bool]string{false: "web", true: "eu/web"} {
+		p := sdk.start(t, 2, func(info *tfbridge.ProviderInfo) {
+			require.NoError(t, Link(info, nil, WithDefaultFlags(flags(on))))
+		})
+
+		require.Equal(t, id, p.receives(t, "Read", outputs)["id"])
+	}
 }
 
 // standInFor has a real type's names and version, with upgraders that change nothing.

@@ -5,7 +5,7 @@ package main
 
 import (
 	_ "embed"
-	"log"
+	"os"
 
 	"github.com/pulumi/pulumi-terraform-bridge/v3/pkg/tfbridge"
 
@@ -18,8 +18,9 @@ var upgraders []byte
 
 func main() {
 	info := provider.Info(provider.Server())
-	if err := bridge.Link(&info, upgraders); err != nil {
-		log.Fatal(err)
+	info.EnableZeroDefaultSchemaVersion = true
+	if err := bridge.Link(&info, upgraders, bridge.RefuseSkips()); err != nil {
+		os.Exit(1) // Link has printed it.
 	}
 	tfbridge.Main(info.Name, info.Version, info, nil)
 }

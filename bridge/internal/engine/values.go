@@ -1,4 +1,4 @@
-package bridge
+package engine
 
 // This file converts between Pulumi's values and the JSON that the engine reads and writes.
 
@@ -13,13 +13,14 @@ import (
 // Under sig.Key, this marks a value that stays on the Go side.
 const standIn = "upstate-stand-in"
 
-// A codec serves one call. What JSON cannot hold, such as an asset, crosses as a stand-in that
+// A Codec serves one call. What JSON cannot hold, such as an asset, crosses as a stand-in that
 // steps can move but not read.
-type codec struct {
+type Codec struct {
 	kept []resource.PropertyValue
 }
 
-func (c *codec) encode(value resource.PropertyValue) any {
+// Encode gives a value as a checkpoint holds it, with secrets in plaintext envelopes.
+func (c *Codec) Encode(value resource.PropertyValue) any {
 	switch {
 	case value.IsNull(), value.IsBool(), value.IsString():
 		return value.V
@@ -28,17 +29,17 @@ func (c *codec) encode(value resource.PropertyValue) any {
 	case value.IsArray():
 		items := make([]any, 0, len(value.ArrayValue()))
 		for _, item := range value.ArrayValue() {
-			items = append(items, c.encode(item))
+			items = append(items, c.Encode(item))
 		}
 		return items
 	case value.IsObject():
 		members := map[string]any{}
 		for name, member := range value.ObjectValue() {
-			members[string(name)] = c.encode(member)
+			members[string(name)] = c.Encode(member)
 		}
 		return members
 	case value.IsSecret():
-		text, _ := json.Marshal(c.encode(value.SecretValue().Element)) // encode gives only JSON.
+		text, _ := json.Marshal(c.Encode(value.SecretValue().Element)) // Encode gives only JSON.
 		return map[string]any{sig.Key: sig.Secret, "plaintext": string(text)}
 	default:
 		c.kept = append(c.kept, value)
@@ -46,14 +47,14 @@ func (c *codec) encode(value resource.PropertyValue) any {
 	}
 }
 
-// decode unwraps secrets, since the bridge expects to be given none.
-func (c *codec) decode(value any) resource.PropertyValue {
+// Decode unwraps secrets, since the bridge expects to be given none.
+func (c *Codec) Decode(value any) resource.PropertyValue {
 	return resource.NewPropertyValueRepl(value, nil, func(part any) (resource.PropertyValue, bool) {
 		special, _ := part.(map[string]any)
 		var contents any
 		if text, ok := special["plaintext"].(string); ok && special[sig.Key] == sig.Secret &&
 			json.Unmarshal([]byte(text), &contents) == nil {
-			return c.decode(contents), true
+			return c.Decode(contents), true
 		}
 		if index, ok := special["index"].(float64); ok && special[sig.Key] == standIn &&
 			index >= 0 && index < float64(len(c.kept)) {

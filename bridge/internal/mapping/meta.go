@@ -1,4 +1,4 @@
-package bridge
+package mapping
 
 // This file reads __meta, so that a current resource costs no call into the module.
 
@@ -10,29 +10,33 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 )
 
+// The properties that the bridge adds to a resource's own.
 const (
-	metaKey  resource.PropertyKey = "__meta"
-	deltaKey resource.PropertyKey = "__pulumi_raw_state_delta"
+	MetaKey     resource.PropertyKey = "__meta"
+	DeltaKey    resource.PropertyKey = "__pulumi_raw_state_delta"
+	DefaultsKey resource.PropertyKey = "__defaults"
+)
 
+const (
 	versionField = "schema_version"
 	// Lasts for one call: the bridge builds a Plugin Framework resource's __meta anew.
 	hookField = "upstate_hook_has_run"
 )
 
-type meta struct {
-	present bool
+// Meta is a resource's __meta.
+type Meta struct {
 	// 0 where none is stored.
-	version int
+	Version int
 	fields  map[string]json.RawMessage
 }
 
-// readMeta reports false for a __meta that is there but malformed.
-func readMeta(props resource.PropertyMap) (meta, bool) {
-	property := props[metaKey]
+// ReadMeta reports false for a __meta that is there but malformed.
+func ReadMeta(props resource.PropertyMap) (Meta, bool) {
+	property := props[MetaKey]
 	if !property.IsString() {
-		return meta{}, property.IsNull()
+		return Meta{}, property.IsNull()
 	}
-	read := meta{present: true}
+	var read Meta
 	if json.Unmarshal([]byte(property.StringValue()), &read.fields) != nil {
 		return read, false
 	}
@@ -45,12 +49,12 @@ func readMeta(props resource.PropertyMap) (meta, bool) {
 		return read, false
 	}
 	version, err := strconv.Atoi(digits)
-	read.version = version
+	read.Version = version
 	return read, err == nil
 }
 
-// afterHook is the property with the version that the provider's own hook returned.
-func (m meta) afterHook(version int64) resource.PropertyValue {
+// AfterHook is the property with the version that the provider's own hook returned.
+func (m Meta) AfterHook(version int64) resource.PropertyValue {
 	fields := map[string]json.RawMessage{}
 	maps.Copy(fields, m.fields)
 	fields[versionField] = json.RawMessage(strconv.Quote(strconv.FormatInt(version, 10)))
@@ -59,6 +63,7 @@ func (m meta) afterHook(version int64) resource.PropertyValue {
 	return resource.NewStringProperty(string(text))
 }
 
-func (m meta) hookHasRun() bool {
+// HookHasRun reports whether AfterHook made this __meta.
+func (m Meta) HookHasRun() bool {
 	return m.fields[hookField] != nil
 }
