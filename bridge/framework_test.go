@@ -142,6 +142,20 @@ func (r frameworkServer) UpgradeState(context.Context) map[int64]pf.StateUpgrade
 	return upgraders
 }
 
+// withoutUpgraders is the provider of an author who raised the version and did no more.
+type withoutUpgraders struct{ frameworkProvider }
+
+func (p withoutUpgraders) Resources(context.Context) []func() pf.Resource {
+	return []func() pf.Resource{func() pf.Resource { return struct{ pf.Resource }{frameworkServer(p.frameworkProvider)} }}
+}
+
+// unconfigurable is a provider that has no credentials.
+type unconfigurable struct{ frameworkProvider }
+
+func (unconfigurable) Configure(_ context.Context, _ pfprovider.ConfigureRequest, resp *pfprovider.ConfigureResponse) {
+	resp.Diagnostics.AddError("it was configured", "")
+}
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
