@@ -66,6 +66,7 @@ mod cli;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as run_cli;
+pub use engine::catalogue::file::CatalogueError;
 pub use engine::target::Release;
 pub use engine::{
     Attributes, ChainBuilder, Outcome, Property, ProviderBuilder, Registry, RegistryBuilder,

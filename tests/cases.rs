@@ -80,6 +80,17 @@ fn gives_the_stated_result(
     "such as aws 2.30.0 to 5.100.0",
     "schema 0 -> 1"
 )]
+#[case("pulumi-azure-unknown", "plan . --enable azure", "stamp schema version 0", "unchecked")]
+#[case("pulumi-bridge-fails", "plan .", "retentionPolicy.retentionPeriod to a new type", "drops")]
+#[case("pulumi-bridge-fails", "plan .", "pass --upgrade-pulumi", "check the preview")]
+#[case("pulumi-cloudflare-6-unmarked", "plan .", "1 current", "stamp")]
+#[case("pulumi-false-drop-warning", "plan .", "1 pending", "drops")]
+#[case(
+    "pulumi-release-number",
+    "plan . --upgrade-pulumi --provider gcp@6.67.0",
+    "pulumi-gcp 6 wraps google 4",
+    "To upgrade"
+)]
 #[case("unchecked-is-current", "plan .", "1 state: 1 unchecked", "current")]
 #[case("unchecked-is-current", "plan .", "Checked 0 of 1 instance.", "current")]
 fn says_what_helps(

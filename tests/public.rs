@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use pretty_assertions::assert_eq;
 use rstest::rstest;
 use serde_json::{Value, json};
+use upstate::cross_test::{redact, replay};
+use upstate::{Options, Rollout};
 
 use crate::support::*;
 
@@ -192,4 +194,37 @@ fn an_upgrade_changes_only_what_its_steps_do(
         differing.extend(keys.filter(|key| old["outputs"].get(key) != new["outputs"].get(key)));
     }
     assert_eq!(Vec::from_iter(differing), changed);
+}
+
+#[rstest]
+#[ignore = "needs the public states"]
+fn every_bridged_resource_is_checked(#[values(false, true)] has_targets: bool) {
+    let providers = ["aws", "azure", "cloudflare", "gcp", "random"];
+    let targets =
+        providers.iter().filter(|_| has_targets).map(|it| format!("--provider {it}@latest "));
+    let line = format!(
+        "audit . --exclude *checkpoint-* --strict --format json {}",
+        String::from_iter(targets)
+    );
+
+    let report = Sandbox::with(public("pulumi")).run(&line).exits(0).json();
+
+    assert_eq!(items(&report["states"]).len(), 10);
+    for state in items(&report["states"]) {
+        assert!(state["coverage"]["checked"].as_u64() > Some(0), "{state}");
+        assert_eq!(state["coverage"]["checked"], state["coverage"]["instances"], "{state}");
+    }
+}
+
+#[rstest]
+#[ignore = "needs the public states"]
+fn the_built_in_steps_replay_on_real_stacks_and_on_their_redactions(
+    #[values("aws-cloudtrail", "aws-ec2-lb", "gcp-storage-bucket")] name: &str,
+) {
+    let stack = std::fs::read(public(&format!("pulumi/{name}.json"))).unwrap();
+    let options = Options::new().rollout(Rollout::default().enable("*"));
+
+    for stack in [redact(&stack, &options, &[]).unwrap().into_bytes(), stack] {
+        assert!(replay(&stack, &options).unwrap_or_else(|error| panic!("{error}")).upgraded > 0);
+    }
 }

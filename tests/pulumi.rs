@@ -50,8 +50,13 @@ fn upgraded(state: &Value, options: &Options<'_>) -> Value {
 #[case::secret_meta(TRAIL, json!({"__meta": sealed("x")}), "current unchecked", "")]
 #[case::numeric_version(TRAIL, json!({"__meta": "{\"schema_version\":1}"}), "current unchecked", "")]
 #[case::no_migrations("aws:sns/topic:Topic", json!({}), "current", "")]
-#[case::misleading_token("gcp:firebase/storageBucket:StorageBucket", json!({}), "current unchecked", "")]
-#[case::not_bridged("kubernetes:core/v1:Pod", json!({}), "current unchecked", "")]
+#[case::only_in_google_beta("gcp:firebase/storageBucket:StorageBucket", json!({}), "current unchecked", "")]
+#[case::not_bridged("kubernetes:core/v1:Pod", json!({}), "current", "")]
+#[case::bridged_after_all("kubernetes:core/v1:Pod", json!({"__meta": "{}"}), "current unchecked", "")]
+#[case::unknown_package("acme:index/box:Box", json!({}), "current unchecked", "")]
+#[case::against_the_naming_rule("azure:servicebus/subscription:Subscription", json!({}), "behind held-by-flag", "pending stamp")]
+#[case::past_name("gcp:serviceAccount/account:Account", json!({}), "current", "")]
+#[case::tls("tls:index/privateKey:PrivateKey", json!({}), "current left-to-bridge", "")]
 #[case::dropped_first(INSTANCE, json!({"__meta": meta(1), "cpuCoreCount": 2}), "current left-to-bridge warning", "")]
 fn only_the_gated_case_is_stamped(
     #[case] token: &str,
@@ -225,8 +230,85 @@ fn the_passphrase_opens_secrets_and_seals_new_ones() {
 }
 
 #[test]
-fn a_type_known_only_by_its_name_never_blocks_a_stack() {
+fn a_version_that_only_pulumis_patches_can_explain_never_blocks_a_stack() {
     let state = pulumi_state("aws:sns/topic:Topic", json!({"__meta": meta(1), "id": "x"}));
 
     assert_eq!(verdict(&plan(&state, &upgrading())), "current unchecked");
+}
+
+fn recorded_by(release: Option<&str>, token: &str, version: Option<u64>) -> Value {
+    let mut state = pulumi_state(token, json!({"id": "x", "__meta": version.map(meta)}));
+    state["deployment"]["resources"][0]["inputs"]["version"] = json!(release);
+    state
+}
+
+/// cloudflare 5, which pulumi-cloudflare 6 wraps, went from 3 back to 0, and later on to 500.
+#[rstest]
+#[case(Some("5.49.0"), Some(3), "", "current")]
+#[case(Some("5.49.0"), Some(2), "", "current left-to-bridge")]
+#[case(Some("5.35.0"), None, "", "pending stamp")]
+#[case(Some("6.2.0"), None, "", "current left-to-bridge")]
+#[case(Some("6.17.0"), Some(500), "", "current")]
+#[case(Some("7.0.0"), Some(500), "", "current")]
+#[case(None, Some(3), "", "current")]
+#[case(None, Some(500), "", "current")]
+#[case(None, None, "", "pending stamp")]
+#[case(Some("6.2.0"), None, "5.4.0", "current")]
+#[case(Some("5.49.0"), Some(3), "4.52.8", "current")]
+#[case(Some("5.49.0"), Some(3), "5.4.0", "current unchecked")]
+#[case(Some("5.49.0"), Some(3), "5.22.0", "current left-to-bridge")]
+#[case(Some("6.17.0"), Some(500), "5.4.0", "blocked newer-than-target")]
+fn a_version_is_judged_in_the_numbering_of_the_recorded_release(
+    #[case] release: Option<&str>,
+    #[case] version: Option<u64>,
+    #[case] target: &str,
+    #[case] expected: &str,
+) {
+    let state = recorded_by(release, "cloudflare:index/record:Record", version);
+    let options = if target.is_empty() { Options::new() } else { targeting("cloudflare", target) };
+
+    assert_eq!(verdict(&plan(&state, &options)), expected);
+}
+
+#[rstest]
+#[case(Some("1.14.0"), "current type-removed")]
+#[case(Some("5.20.0"), "behind held-by-flag")]
+#[case(None, "current unchecked")]
+fn a_token_that_changed_its_type_needs_the_release(
+    #[case] release: Option<&str>,
+    #[case] expected: &str,
+) {
+    let state = recorded_by(release, "azure:iot/certificate:Certificate", None);
+
+    assert_eq!(verdict(&plan(&state, &Options::new())), expected);
+}
+
+#[rstest]
+#[case("7.37.0", false, "behind held-by-flag", "use pulumi-gcp 7.38.0 or later")]
+#[case("7.38.0", false, "current left-to-bridge", "pulumi-gcp 7.38.0 sets the flag itself")]
+#[case("8.41.1", true, "current left-to-bridge", "pulumi-gcp 8.41.1 sets the flag itself")]
+fn a_release_that_sets_the_flag_itself_skips_nothing(
+    #[case] release: &str,
+    #[case] on: bool,
+    #[case] expected: &str,
+    #[case] message: &str,
+) {
+    let plan = plan(&recorded_by(Some(release), BUCKET, None), &Options::new().rollout(flag(on)));
+
+    assert_eq!(verdict(&plan), expected);
+    assert!(plan.notes[0].message.contains(message), "{plan:?}");
+}
+
+#[rstest]
+#[case("6.46.0", true, "blocked error")]
+#[case("6.46.0", false, "current warning")]
+#[case("latest", true, "current")]
+fn a_target_with_the_number_of_the_pulumi_release_is_doubted(
+    #[case] target: &str,
+    #[case] upgrade: bool,
+    #[case] expected: &str,
+) {
+    let state = recorded_by(Some("6.46.0"), TRAIL, Some(1));
+
+    assert_eq!(verdict(&plan(&state, &targeting("aws", target).upgrade_pulumi(upgrade))), expected);
 }

@@ -1,9 +1,10 @@
 //! The flag: its file, its precedence and the commands that change it.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use pretty_assertions::assert_eq;
 use rstest::rstest;
 use serde_json::{Value, json};
-use upstate::Rollout;
+use upstate::{Registry, Rollout};
 
 use crate::support::*;
 
@@ -120,16 +121,106 @@ fn edits_keep_comments_and_advance_waits_for_the_soak(#[values("\n", "\r\n")] ne
     sandbox.run("rollout advance --force").exits(1).says("is the last");
 }
 
-#[test]
-fn the_first_edit_creates_the_file() {
+fn today() -> String {
+    jiff::Timestamp::now().strftime("%F").to_string()
+}
+
+#[rstest]
+#[case("rollout enable aws", 0, "aws = \"on\"\n")]
+#[case("rollout advance", 1, "")]
+fn the_first_edit_creates_the_file_and_starts_its_soak(
+    #[case] line: &str,
+    #[case] code: i32,
+    #[case] added: &str,
+) {
     let sandbox = Sandbox::new();
 
-    sandbox.run("rollout enable aws").exits(0);
+    sandbox.run(line).exits(code);
 
-    assert_eq!(
-        sandbox.text("feature-flags.toml"),
-        include_str!("../feature-flags.toml").to_owned() + "aws = \"on\"\n"
-    );
+    let shipped = include_str!("../feature-flags.toml").replace("2026-12-25", &today());
+    assert_eq!(sandbox.text("feature-flags.toml"), shipped + added);
+    sandbox.run("rollout advance").exits(1).says("must soak until");
+}
+
+#[test]
+fn back_returns_a_stage_which_then_soaks_again() {
+    let sandbox = Sandbox::new();
+    sandbox.write("feature-flags.toml", FILE.replace("stage = 1", "stage = 2"));
+
+    sandbox.run("rollout back").exits(0).says("aws         off  stage 2 has not begun");
+
+    assert_eq!(sandbox.text("feature-flags.toml"), FILE.replace("2020-01-01", &today()));
+    sandbox.run("rollout advance").exits(1).says("must soak until");
+    sandbox.run("rollout back").exits(0).says("Stage 0 of 3");
+    sandbox.run("rollout back").exits(1).says("no stage is in force");
+}
+
+#[test]
+fn the_kill_switch_turns_all_off_and_can_be_lifted() {
+    let sandbox = Sandbox::new();
+    sandbox.write("feature-flags.toml", FILE);
+    sandbox
+        .write("s.json", pulumi_state("gcp:storage/bucket:Bucket", json!({"id": "b"})).to_string());
+    sandbox.run("rollout enable *").exits(1).says("only lifts the kill switch");
+
+    let status = sandbox.run("rollout disable * --format json").exits(0).json();
+
+    assert!(items(&status["providers"]).iter().all(|it| it["on"] == false), "{status:#}");
+    sandbox.run("plan s.json").says("held-by-flag").says("the kill switch is set");
+    sandbox.run("rollout advance").exits(1).says("the kill switch is set");
+    sandbox.run("rollout enable *").exits(0);
+    assert_eq!(sandbox.text("feature-flags.toml"), FILE.replace("2020-01-01", &today()));
+}
+
+#[rstest]
+#[case::another_programs("feature-flags.toml", "[flags]\nnew_checkout = true\n")]
+#[case::not_even_toml("feature-flags.toml", "flags: [a]")]
+#[case::a_folder("feature-flags.toml/inside", "")]
+fn an_unrelated_file_of_the_usual_name_is_left_alone(#[case] name: &str, #[case] text: &str) {
+    let sandbox = Sandbox::new();
+    sandbox.write(name, text);
+    sandbox.write("s.json", old_trail().to_string());
+
+    sandbox.run("audit s.json").exits(0).says("held-by-flag");
+    sandbox.run("rollout enable aws").exits(1).says("not upstate's").says("--flags");
+    sandbox.run("rollout enable aws --flags ours.toml").exits(0);
+    sandbox.run("rollout status --flags feature-flags.toml").exits(1);
+
+    assert_eq!(sandbox.text(name), text);
+}
+
+/// The Go package has an evaluator of its own, and its tests read the same file.
+#[test]
+fn the_shared_vectors_hold() {
+    let vectors = read_json("testdata/flag-vectors.json");
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let start = |file: &str, case: &Value| -> Value {
+        let mut call = case.clone();
+        call["flags"] = BASE64_STANDARD.encode(file).into();
+        let call = json!({"interface": 1, "start": call}).to_string();
+        serde_json::from_slice(&Registry::built_in().answer(call.as_bytes())).unwrap()
+    };
+
+    for case in items(&vectors["decisions"]) {
+        let answer = start(&text(&case["file"]), case);
+        let decided = [&answer["zero_default"], &answer["reason"]];
+        assert_eq!(decided, [&case["on"], &case["reason"]], "{}", case["name"]);
+    }
+    for case in items(&vectors["requirements"]) {
+        let file = format!("{FILE}acme = {}", case["requirement"]);
+        let answer = start(&file, &json!({"provider": "acme", "release": case["release"]}));
+        assert_eq!(answer["zero_default"], case["on"], "{case}");
+    }
+    for case in items(&vectors["invalid"]) {
+        assert!(Rollout::parse(text(&case["file"])).is_err(), "{}", case["name"]);
+    }
+    for case in items(&vectors["ours"]) {
+        let sandbox = Sandbox::new();
+        sandbox.write("feature-flags.toml", text(&case["file"]));
+        let is_passed_over =
+            sandbox.run("rollout status").stdout.contains("the built-in flag file");
+        assert_eq!(!is_passed_over, case["ours"], "{}", case["name"]);
+    }
 }
 
 #[test]

@@ -69,30 +69,23 @@ pub(crate) enum Leftovers {
 pub(crate) struct Recorded {
     pub(crate) namespace: &'static str,
     pub(crate) name: &'static str,
-    /// Whether the catalogue has its Pulumi tokens.
-    pub(crate) has_tokens: bool,
     json: &'static str,
     parsed: OnceLock<Catalogue>,
 }
 
 static RECORDED: [Recorded; 7] = [
-    Recorded::new("hashicorp", "aws", include_str!("aws/catalogue.json"), true),
-    Recorded::new("hashicorp", "azurerm", include_str!("azurerm/catalogue.json"), false),
-    Recorded::new("cloudflare", "cloudflare", include_str!("cloudflare/catalogue.json"), true),
-    Recorded::new("hashicorp", "google", include_str!("google/catalogue.json"), true),
-    Recorded::new("hashicorp", "kubernetes", include_str!("kubernetes/catalogue.json"), false),
-    Recorded::new("hashicorp", "random", include_str!("random/catalogue.json"), true),
-    Recorded::new("hashicorp", "tls", include_str!("tls/catalogue.json"), false),
+    Recorded::new("hashicorp", "aws", include_str!("aws/catalogue.json")),
+    Recorded::new("hashicorp", "azurerm", include_str!("azurerm/catalogue.json")),
+    Recorded::new("cloudflare", "cloudflare", include_str!("cloudflare/catalogue.json")),
+    Recorded::new("hashicorp", "google", include_str!("google/catalogue.json")),
+    Recorded::new("hashicorp", "kubernetes", include_str!("kubernetes/catalogue.json")),
+    Recorded::new("hashicorp", "random", include_str!("random/catalogue.json")),
+    Recorded::new("hashicorp", "tls", include_str!("tls/catalogue.json")),
 ];
 
 impl Recorded {
-    const fn new(
-        namespace: &'static str,
-        name: &'static str,
-        json: &'static str,
-        has_tokens: bool,
-    ) -> Self {
-        Self { namespace, name, has_tokens, json, parsed: OnceLock::new() }
+    const fn new(namespace: &'static str, name: &'static str, json: &'static str) -> Self {
+        Self { namespace, name, json, parsed: OnceLock::new() }
     }
 
     pub(crate) fn all() -> &'static [Self] {

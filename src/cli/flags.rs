@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::shared::Shared;
 use super::spelling;
 use crate::error::{Error, ErrorKind, Result};
-use crate::rollout::file::MAX_BYTES;
+use crate::rollout::file::{MAX_BYTES, is_ours};
 use crate::rollout::{DEFAULT_FILE, FlagError, Rollout};
 use crate::store::local::{read_head, write_whole};
 use crate::system::{path_in, variable};
@@ -16,20 +16,30 @@ pub(super) struct FlagSource {
     /// Where it is, or where an edit would create it.
     pub(super) path: PathBuf,
     pub(super) exists: bool,
+    /// Another program's file has the usual name, and so is in the way of an edit.
+    is_taken: bool,
     bytes: Vec<u8>,
 }
 
 impl FlagSource {
-    /// A file that was asked for must exist, unless it is about to be edited.
+    /// A file that was asked for must exist, unless it is about to be edited. Any other is taken
+    /// only if it is upstate's.
     pub(super) fn find(shared: &Shared, may_create: bool) -> Result<Self> {
         check_spelling(shared);
         let asked = shared.flags.clone().or_else(|| path_in("UPSTATE_FLAGS"));
         let may_lack = may_create || asked.is_none();
+        let is_named = asked.is_some();
         let path = asked.unwrap_or_else(|| "feature-flags.toml".into());
+        let built_in =
+            |path, is_taken| Self { path, exists: false, is_taken, bytes: DEFAULT_FILE.into() };
+        if !is_named && path.exists() && !path.is_file() {
+            return Ok(built_in(path, true));
+        }
         match read_head(&path, MAX_BYTES + 1) {
-            Ok(bytes) => Ok(Self { path, exists: true, bytes }),
+            Ok(bytes) if !is_named && !is_ours(&bytes) => Ok(built_in(path, true)),
+            Ok(bytes) => Ok(Self { path, exists: true, is_taken: false, bytes }),
             Err(error) if may_lack && error.kind() == io::ErrorKind::NotFound => {
-                Ok(Self { path, exists: false, bytes: DEFAULT_FILE.into() })
+                Ok(built_in(path, false))
             }
             Err(error) => {
                 let error = Error::of(ErrorKind::Io, error).at(path.display());
@@ -51,6 +61,10 @@ impl FlagSource {
         &mut self,
         edit: impl FnOnce(&str) -> Result<String, FlagError>,
     ) -> Result<()> {
+        if self.is_taken {
+            let error = Error::usage("it is not upstate's, so it is left alone");
+            return Err(error.at(self.path.display()).hint("name another file with --flags"));
+        }
         let (text, _) = crate::text::decode(&self.bytes).map_err(|error| self.invalid(error))?;
         let edited = edit(&text).map_err(|error| self.invalid(error))?;
         let written = if self.exists {

@@ -1,6 +1,7 @@
 //! The options that decide a plan, from the command line and the environment.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use semver::Version;
@@ -8,13 +9,15 @@ use semver::Version;
 use super::provider::PluginArgs;
 use super::spelling;
 use super::terminal::complain;
-use super::values::provider;
+use super::values::{path_option, provider};
+use crate::engine::catalogue::file::MAX_BYTES;
 use crate::engine::target::Release;
 use crate::error::{Error, ErrorKind, Result};
 use crate::plan::Options;
 use crate::plugin::Host;
 use crate::rollout::{Rollout, terraform_name};
 use crate::state::terraform::address::{Source, SourceError};
+use crate::store::local::read_head;
 use crate::system::path_in;
 use crate::upgraders::Recorded;
 
@@ -24,6 +27,9 @@ pub(super) struct Planning {
     /// [default: the one in .terraform.lock.hcl]
     #[arg(long, value_name = "NAME@VERSION", value_parser = release)]
     pub(super) provider: Vec<(String, Release)>,
+    /// The catalogue of a provider that upstate does not ship, or a newer one
+    #[arg(long, value_name = "FILE")]
+    catalogue: Vec<PathBuf>,
     /// The provider that a legacy address stands for
     #[arg(long, value_name = "NAME=NAMESPACE/NAME", value_parser = source)]
     pub(super) provider_source: Vec<(String, Source)>,
@@ -48,6 +54,7 @@ impl Planning {
     pub(super) fn words(&self) -> Vec<String> {
         let mut words = self.plugins.words();
         words.extend(self.provider.iter().map(|(name, it)| format!("--provider={name}@{it}")));
+        words.extend(self.catalogue.iter().map(|file| path_option("catalogue", file)));
         let sources = self.provider_source.iter();
         words.extend(sources.map(|(name, source)| format!("--provider-source={name}={source}")));
         words.extend(self.terraform_version.iter().map(|it| format!("--terraform-version={it}")));
@@ -60,15 +67,21 @@ impl Planning {
         words
     }
 
-    /// If `given` says where provider binaries are now, it has the last word on that.
+    /// If `given` says where provider binaries or catalogues are now, it has the last word on that.
     pub(super) fn forget_moved_folders(&mut self, given: &Self) {
         if !given.plugins.plugin_dir.is_empty() {
             self.plugins.plugin_dir.clone_from(&given.plugins.plugin_dir);
+        }
+        if !given.catalogue.is_empty() {
+            self.catalogue.clone_from(&given.catalogue);
         }
     }
 
     pub(super) fn options(&self, rollout: Rollout) -> Result<Options<'static>> {
         let mut options = Options::new().rollout(rollout).upgrade_pulumi(self.upgrade_pulumi);
+        for file in &self.catalogue {
+            options = with_catalogue(options, file)?;
+        }
         let host = if self.no_plugins { None } else { Some(self.plugins.host()?) };
         for (name, release) in &self.provider {
             let same = |other: &str| terraform_name(other) == terraform_name(name);
@@ -78,11 +91,12 @@ impl Planning {
             }
             let has_binary = |host: &Host| host.packages().iter().any(|it| same(&it.name));
             if Recorded::named(&terraform_name(name)).is_none()
+                && !options.catalogues.contains_key(&terraform_name(name))
                 && !host.as_ref().is_some_and(has_binary)
             {
                 let remedy = match spelling::nearest(name) {
                     Some(known) => format!("did you mean {known}?"),
-                    None => "pass --plugin-dir".to_owned(),
+                    None => "pass --plugin-dir or --catalogue".to_owned(),
                 };
                 let warning =
                     format!("upstate has no catalogue of {name} and found no binary; {remedy}");
@@ -106,6 +120,21 @@ impl Planning {
         options.threads = std::thread::available_parallelism().map_or(1, usize::from);
         Ok(options)
     }
+}
+
+fn with_catalogue(options: Options<'static>, file: &Path) -> Result<Options<'static>> {
+    let unreadable = |error| Error::of(ErrorKind::Io, error).at(file.display());
+    let bytes = read_head(file, MAX_BYTES + 1)
+        .map_err(|error| unreadable(error).hint("check --catalogue"))?;
+    let known = options.catalogues.len();
+    let options = options.catalogue(bytes);
+    let options =
+        options.map_err(|error| Error::of(ErrorKind::Config, error).at(file.display()))?;
+    if options.catalogues.len() == known {
+        let error = Error::usage("an earlier --catalogue is of the same provider");
+        return Err(error.at(file.display()).hint("keep one"));
+    }
+    Ok(options)
 }
 
 /// From where Pulumi takes it.

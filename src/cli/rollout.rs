@@ -1,4 +1,4 @@
-//! `rollout status`, `advance`, `enable` and `disable`. Each ends by showing the status.
+//! `rollout status`, `advance`, `back`, `enable` and `disable`. Each ends by showing the status.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
@@ -17,7 +17,7 @@ use super::selecting::Selecting;
 use super::shared::Shared;
 use super::targets::plain_fleet;
 use super::terminal::{Output, complain, count, harmless};
-use super::values::provider;
+use super::values::any_provider;
 use super::{json, spelling, text};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fleet::Fleet;
@@ -43,17 +43,19 @@ pub(super) enum Command {
         #[arg(long)]
         force: bool,
     },
-    /// Turn the flag on for a provider, in the flag file
+    /// Return to the stage before
+    Back,
+    /// Turn the flag on for a provider, in the flag file; '*' lifts the kill switch
     Enable {
-        #[arg(value_parser = provider)]
+        #[arg(value_parser = any_provider)]
         provider: String,
         /// Only for these Pulumi releases of it, such as ">=7.0.0"
         #[arg(long, value_name = "REQUIREMENT")]
         releases: Option<VersionReq>,
     },
-    /// Turn the flag off for a provider, in the flag file
+    /// Turn the flag off for a provider, in the flag file; '*' is the kill switch
     Disable {
-        #[arg(value_parser = provider)]
+        #[arg(value_parser = any_provider)]
         provider: String,
     },
 }
@@ -104,25 +106,39 @@ pub(super) fn run(command: &Command, shared: &Shared) -> Result<Exit> {
     let today = jiff::tz::TimeZone::UTC.to_datetime(jiff::Timestamp::now()).date();
     let mut source = FlagSource::find(shared, !matches!(command, Command::Status { .. }))?;
     let rollout = source.rollout(shared)?;
+    let flag = &rollout.flag;
     let (mut held, mut exit) = (None, Exit::Success);
     match command {
         Command::Status { targets, .. } if targets.is_empty() => {}
         Command::Status { targets, selecting, planning } => {
-            let fleet = plain_fleet(targets, selecting, planning, shared, rollout)?;
+            let fleet = plain_fleet(targets, selecting, planning, shared, rollout.clone())?;
             held = Some(count_held(&fleet, &mut exit));
         }
-        Command::Advance { force } => {
-            let next = next_stage(&rollout.flag, today, *force)?;
-            source.edit(|text| edit::begin_stage(text, next, today))?;
+        Command::Advance { force } => advance(&mut source, flag, today, *force)?,
+        Command::Back => {
+            let none = || Error::usage("no stage is in force").hint("there is nothing to undo");
+            let earlier = flag.stage.checked_sub(1).ok_or_else(none)?;
+            source.edit(|text| edit::begin_stage(text, earlier, today))?;
+        }
+        Command::Enable { provider, releases } if provider == EVERY_PROVIDER => {
+            if !flag.is_killed || releases.is_some() {
+                let error =
+                    Error::usage("`enable '*'` only lifts the kill switch, where it is set");
+                return Err(error.hint("to reach every provider, use `rollout advance`"));
+            }
+            // Nothing has soaked while the flag was off.
+            source.edit(|text| {
+                edit::begin_stage(&edit::lift_kill_switch(text)?, flag.stage, today)
+            })?;
         }
         Command::Enable { provider, releases } => {
             spelling::check(provider, "rollout enable");
             let value = releases.as_ref().map_or("on".to_owned(), ToString::to_string);
-            source.edit(|text| edit::set_override(text, provider, &value))?;
+            set_override(&mut source, flag, today, provider, &value)?;
         }
         Command::Disable { provider } => {
             spelling::check(provider, "rollout disable");
-            source.edit(|text| edit::set_override(text, provider, "off"))?;
+            set_override(&mut source, flag, today, provider, "off")?;
         }
     }
     let report = Report::new(&source, &source.rollout(shared)?, held.as_ref(), today);
@@ -133,17 +149,46 @@ pub(super) fn run(command: &Command, shared: &Shared) -> Result<Exit> {
     Ok(exit)
 }
 
-fn next_stage(flag: &Flag, today: Date, force: bool) -> Result<usize> {
+fn set_override(
+    source: &mut FlagSource,
+    flag: &Flag,
+    today: Date,
+    provider: &str,
+    value: &str,
+) -> Result<()> {
+    let is_new = !source.exists;
+    source.edit(|text| {
+        let edited = edit::set_override(text, provider, value)?;
+        if is_new { edit::begin_stage(&edited, flag.stage, today) } else { Ok(edited) }
+    })
+}
+
+fn advance(source: &mut FlagSource, flag: &Flag, today: Date, force: bool) -> Result<()> {
     let (stage, soaked) = (flag.stage, flag.soaked());
+    let refused = |message: String| Error::new(ErrorKind::Refused, message);
     if flag.is_last_stage() {
-        Err(Error::usage(format!("stage {stage} is the last"))
-            .hint("`upstate rollout status` says when the flag can go"))
-    } else if today < soaked && !force {
-        Err(Error::new(ErrorKind::Refused, format!("stage {stage} must soak until {soaked}"))
-            .hint("wait, or pass --force"))
-    } else {
-        Ok(stage + 1)
+        return Err(Error::usage(format!("stage {stage} is the last"))
+            .hint("`upstate rollout status` says when the flag can go"));
     }
+    if force {
+        return source.edit(|text| edit::begin_stage(text, stage + 1, today));
+    }
+    if flag.is_killed {
+        let error = refused(format!("the kill switch is set, so stage {stage} is not soaking"));
+        return Err(error.hint("lift it with `upstate rollout enable '*'`, or pass --force"));
+    }
+    // The built-in file's date says nothing of how long the stage has run here.
+    if !source.exists {
+        source.edit(|text| edit::begin_stage(text, stage, today))?;
+        let (file, until) = (source.path.display(), flag.soak(today));
+        let error = refused(format!("{file} is new, so stage {stage} must soak until {until}"));
+        return Err(error.hint("wait, or pass --force"));
+    }
+    if today < soaked {
+        let error = refused(format!("stage {stage} must soak until {soaked}"));
+        return Err(error.hint("wait, or pass --force"));
+    }
+    source.edit(|text| edit::begin_stage(text, stage + 1, today))
 }
 
 fn count_held(fleet: &Fleet<'_>, exit: &mut Exit) -> BTreeMap<Held, usize> {

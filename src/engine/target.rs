@@ -45,7 +45,7 @@ pub(crate) enum Position {
     Recorded(usize),
     /// After this one and before the next.
     Between(usize),
-    /// After this one, the newest, in the same major version.
+    /// After this one, the newest of its numbering, in the same major version.
     After(usize),
     /// Before the oldest or in a later major version, where numbering may have restarted.
     Outside,
@@ -74,10 +74,17 @@ impl Position {
         match releases.binary_search_by(|recorded| recorded.cmp_precedence(version)) {
             Ok(index) => Self::Recorded(index),
             Err(0) => Self::Outside,
+            // What comes after a restart says nothing of the releases before it.
+            Err(next) if next <= newest && catalogue.restarts.contains(&releases[next]) => {
+                Self::after(next - 1, version, releases)
+            }
             Err(next) if next <= newest => Self::Between(next - 1),
-            Err(_) if version.major == releases[newest].major => Self::After(newest),
-            Err(_) => Self::Outside,
+            Err(_) => Self::after(newest, version, releases),
         }
+    }
+
+    fn after(last: usize, version: &Version, releases: &[Version]) -> Self {
+        if version.major == releases[last].major { Self::After(last) } else { Self::Outside }
     }
 
     /// The newest recorded release that is not above it.

@@ -37,7 +37,7 @@ pub(crate) struct Upgraded<'a> {
     pub(super) chain: &'a Chain,
     /// The attributes that the steps were given.
     pub(super) before: Node,
-    pub(crate) after: Node,
+    pub(super) after: Node,
 }
 
 impl<'a> LinkedType<'a> {

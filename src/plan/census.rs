@@ -19,32 +19,32 @@ use crate::state::terraform::ResourceIdentity;
 pub(super) struct Census<'a> {
     pub(super) target: TargetRelease<'a>,
     /// By type and version.
-    tallies: BTreeMap<String, BTreeMap<u64, Tally>>,
+    tallies: BTreeMap<String, BTreeMap<u64, Tally<'a>>>,
     /// The recorded releases that accept every identity so far.
     readers: Option<Readers>,
     /// The places in the draft of the notes on instances that the target cannot open.
     refusals: Vec<usize>,
 }
 
-struct Tally {
+struct Tally<'a> {
     count: usize,
     any_flat: bool,
-    standing: Standing,
+    standing: Standing<'a>,
 }
 
 /// How an instance's attributes, or its identity, stand with the target release.
 #[derive(Clone)]
-pub(super) struct Standing {
+pub(super) struct Standing<'a> {
     /// The version that is due, if it is above the stored one.
     pub(super) raise_to: Option<u64>,
     /// The verdict's finding, without an address.
     pub(super) note: Option<Note>,
     pub(super) is_checked: bool,
-    pub(super) entry: Option<&'static TypeEntry>,
+    pub(super) entry: Option<&'a TypeEntry>,
 }
 
-impl Standing {
-    pub(super) fn new(verdict: Verdict<'_>, entry: Option<&'static TypeEntry>) -> Self {
+impl<'a> Standing<'a> {
+    pub(super) fn new(verdict: Verdict<'_>, entry: Option<&'a TypeEntry>) -> Self {
         let Verdict { raise_to, finding } = verdict;
         let is_checked = !finding.as_ref().is_some_and(Finding::leaves_unchecked);
         Self { raise_to, note: finding.as_ref().map(Finding::to_note), is_checked, entry }
@@ -63,14 +63,19 @@ impl<'a> Census<'a> {
     }
 
     /// Counts an instance, and says how it stands.
-    pub(super) fn count(&mut self, resource_type: &str, version: u64, is_flat: bool) -> Standing {
+    pub(super) fn count(
+        &mut self,
+        resource_type: &str,
+        version: u64,
+        is_flat: bool,
+    ) -> Standing<'a> {
         if let Some(tally) = self.tallies.get_mut(resource_type).and_then(|it| it.get_mut(&version))
         {
             tally.count += 1;
             tally.any_flat |= is_flat;
             return tally.standing.clone();
         }
-        let verdict = judge(&self.target, resource_type, version);
+        let verdict = judge(&self.target, resource_type, version, None);
         let standing = Standing::new(verdict, self.target.entry(resource_type));
         let tally = Tally { count: 1, any_flat: is_flat, standing: standing.clone() };
         self.tallies.entry(resource_type.to_owned()).or_default().insert(version, tally);
@@ -82,7 +87,7 @@ impl<'a> Census<'a> {
         &mut self,
         resource_type: &str,
         stored: &ResourceIdentity<'_>,
-    ) -> Standing {
+    ) -> Standing<'a> {
         let entry = self.target.entry(resource_type);
         if let Some((readers, entry)) = self.readers.as_mut().zip(entry) {
             readers.retain(|release| identity::is_accepted(stored, entry, release));
@@ -125,7 +130,7 @@ impl<'a> Census<'a> {
         } else if self.target.conform && steps.binary.is_none() {
             draft.note_on_file(&Finding::ConformNeedsBinary(target));
         }
-        if steps.identity_schemas_fail() {
+        if !self.target.is_bridged && steps.identity_schemas_fail() {
             draft.note_on_file(&Finding::IdentitySchemasFail(target));
         }
         if steps.has_dead_end.load(Ordering::Relaxed) && steps.has_raised.load(Ordering::Relaxed) {

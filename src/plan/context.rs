@@ -26,3 +26,10 @@ pub(crate) struct Context<'a> {
     pub(crate) releases: &'a BTreeMap<String, Release>,
     pub(crate) depth: Depth,
 }
+
+impl Context<'_> {
+    /// The release that the options name for a provider, or else the fleet file.
+    pub(super) fn release_of(&self, name: &str) -> Option<&Release> {
+        self.options.releases.get(name).or(self.releases.get(name))
+    }
+}

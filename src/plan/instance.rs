@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::finding::{Finding, MissingStep};
+use super::finding::{FailedCall, Finding, MissingStep};
 use super::report::Format;
 use super::target::StepSource;
 use crate::engine::catalogue::{Schema, TypeEntry};
-use crate::engine::{Attributes, UpgradeError};
+use crate::engine::{Attributes, Node, UpgradeError};
 use crate::error::Error;
 use crate::state::StateError;
 use crate::state::json::Splice;
@@ -40,6 +40,16 @@ pub(super) trait StoredInstance<'a> {
     /// Stores the version alone.
     fn write_version(&self, splice: &mut Splice<'a>, version: u64) -> Result<(), StateError>;
 
+    /// Turns a binary's `answer` to the attributes `given` into what is to be stored.
+    fn reconcile(_given: &Node, answer: Node, _: Option<&Schema>) -> Node {
+        answer
+    }
+
+    /// What a binary's refusal means to this format's users.
+    fn binary_failed(call: FailedCall<'_>) -> Finding<'_> {
+        Finding::BinaryFailed(call)
+    }
+
     /// What a step that is not built in means to this format's users.
     fn step_missing(step: MissingStep<'_>) -> Finding<'_>;
 
@@ -56,7 +66,7 @@ pub(super) struct Facts<'i> {
     pub(super) stored: u64,
     pub(super) is_flat: bool,
     pub(super) entry: Option<&'i TypeEntry>,
-    pub(super) steps: &'i StepSource,
+    pub(super) steps: &'i StepSource<'i>,
 }
 
 pub(super) enum RawAttributes {

@@ -41,6 +41,7 @@ pub use report::{Change, ChangeKind, Format, Note, NoteKind, Plan, Status};
 pub(crate) use binaries::Binaries;
 pub(crate) use context::{Context, Depth};
 pub(crate) use document::plan_in;
+pub(crate) use pulumi::identify::{Identified, identify};
 pub(crate) use report::{AttributeChange, Coverage, HeldResource as Held, ProviderSummary};
 pub(crate) use sources::well_known_names;
 pub(crate) use workdir::Workdir;

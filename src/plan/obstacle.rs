@@ -41,7 +41,7 @@ pub(super) fn explain<'a, 'i, I: StoredInstance<'a>>(
             if is_too_old || detour.is_some() {
                 dead_end(Some(call(failure)))
             } else {
-                Finding::BinaryFailed(call(failure))
+                I::binary_failed(call(failure))
             }
         }
         _ if detour.is_some() => dead_end(None),
@@ -58,7 +58,7 @@ pub(super) fn explain<'a, 'i, I: StoredInstance<'a>>(
 }
 
 /// The way past the target release, if it is known to be unable to read the instance.
-pub(super) fn detour(facts: Facts<'_>) -> Option<Detour> {
+pub(super) fn detour(facts: Facts<'_>) -> Option<Detour<'_>> {
     let Facts { resource_type, stored: version, is_flat, entry, steps, .. } = facts;
     let (catalogue, entry) = (steps.catalogue?, entry?);
     StoredAs { catalogue, entry, resource_type, version, is_flat }.detour(steps.position()?)

@@ -6,21 +6,26 @@ use semver::Version;
 
 use super::binaries::Binaries;
 use crate::engine::Registry;
+use crate::engine::catalogue::Catalogue;
+use crate::engine::catalogue::file::CatalogueError;
 use crate::engine::target::Release;
 use crate::rollout::{Rollout, terraform_name};
 use crate::state::pulumi::secrets::Passphrase;
 use crate::state::terraform::address::Source;
+use crate::upgraders::Recorded;
 
 /// The options of [`plan`](crate::plan()). One value serves any number of states and threads.
 #[derive(Debug)]
 pub struct Options<'r> {
-    pub(super) registry: &'r Registry,
-    pub(super) rollout: Rollout,
-    pub(super) releases: BTreeMap<String, Release>,
+    pub(crate) registry: &'r Registry,
+    /// Those that were given, by Terraform name.
+    pub(crate) catalogues: BTreeMap<String, Catalogue>,
+    pub(crate) rollout: Rollout,
+    pub(crate) releases: BTreeMap<String, Release>,
     pub(super) sources: BTreeMap<String, Source>,
     pub(super) terraform_version: Option<Version>,
     pub(super) upgrade_pulumi: bool,
-    pub(super) passphrase: Option<Passphrase>,
+    pub(crate) passphrase: Option<Passphrase>,
     pub(crate) binaries: Option<Box<dyn Binaries>>,
     /// Whether binaries also fit the instances that are at the current version.
     pub(crate) conform: bool,
@@ -39,6 +44,7 @@ impl<'r> Options<'r> {
     pub fn new() -> Self {
         Self {
             registry: Registry::built_in(),
+            catalogues: BTreeMap::new(),
             rollout: Rollout::default(),
             releases: BTreeMap::new(),
             sources: BTreeMap::new(),
@@ -58,6 +64,18 @@ impl<'r> Options<'r> {
     pub fn registry(mut self, registry: &'r Registry) -> Self {
         self.registry = registry;
         self
+    }
+
+    /// Adds the catalogue of a provider, in place of any that is shipped or was added before.
+    ///
+    /// `file` is what `upstate provider record` or the Go package's `Catalogue` wrote.
+    ///
+    /// # Errors
+    /// If it is no catalogue, or one of a later version.
+    pub fn catalogue(mut self, file: impl AsRef<[u8]>) -> Result<Self, CatalogueError> {
+        let (name, catalogue) = Catalogue::read(file.as_ref())?;
+        self.catalogues.insert(terraform_name(&name), catalogue);
+        Ok(self)
     }
 
     /// Decides the flag by `rollout`.
@@ -102,5 +120,19 @@ impl<'r> Options<'r> {
     pub fn pulumi_passphrase(mut self, passphrase: String) -> Self {
         self.passphrase = Some(Passphrase::new(passphrase));
         self
+    }
+
+    /// A given catalogue is taken for any provider of its name, and a shipped one for its own only.
+    pub(super) fn catalogue_of_source(&self, source: &Source) -> Option<&Catalogue> {
+        let given = self.catalogues.get(&source.name).filter(|it| !it.counts_pulumi_releases());
+        let shipped = Recorded::named(&source.name).filter(|it| source.is(it.namespace, it.name));
+        given.or_else(|| shipped.map(Recorded::catalogue))
+    }
+
+    /// `name` is the Terraform name of a Pulumi package.
+    pub(crate) fn catalogue_of_package(&self, name: &str) -> Option<&Catalogue> {
+        let given = self.catalogues.get(name).filter(|it| it.has_tokens());
+        given
+            .or_else(|| Recorded::named(name).map(Recorded::catalogue).filter(|it| it.has_tokens()))
     }
 }

@@ -12,7 +12,7 @@ use crate::upgraders::faults;
 /// Some of a provider's recorded releases. In JSON it is the list of them.
 #[derive(Debug, Clone)]
 pub(crate) struct Readers {
-    releases: &'static [Version],
+    releases: Vec<Version>,
     /// For each release, whether it is one of them.
     is_reader: Vec<bool>,
 }
@@ -20,7 +20,7 @@ pub(crate) struct Readers {
 /// Instances that a release either reads or does not, all alike.
 #[derive(Clone, Copy)]
 pub(super) struct StoredAs<'a> {
-    pub(super) catalogue: &'static Catalogue,
+    pub(super) catalogue: &'a Catalogue,
     pub(super) entry: &'a TypeEntry,
     pub(super) resource_type: &'a str,
     pub(super) version: u64,
@@ -29,16 +29,19 @@ pub(super) struct StoredAs<'a> {
 
 /// How to get past a release that has an instance's type, and cannot read it as it is stored.
 #[derive(Clone, Copy)]
-pub(super) enum Detour {
+pub(super) enum Detour<'a> {
     /// This earlier release stores it so that the other can.
-    Through(&'static Version),
+    Through(&'a Version),
     /// No recorded release does.
     Nowhere,
 }
 
 impl Readers {
-    pub(super) fn all(catalogue: &'static Catalogue) -> Self {
-        Self { releases: &catalogue.releases, is_reader: vec![true; catalogue.releases.len()] }
+    pub(super) fn all(catalogue: &Catalogue) -> Self {
+        Self {
+            releases: catalogue.releases.clone(),
+            is_reader: vec![true; catalogue.releases.len()],
+        }
     }
 
     /// `reads` is given the index of a release.
@@ -77,13 +80,13 @@ impl fmt::Display for Readers {
     }
 }
 
-impl StoredAs<'_> {
+impl<'a> StoredAs<'a> {
     pub(super) fn is_read_by(self, release: usize) -> bool {
         self.is_known_to(release) && !self.defeats(release)
     }
 
     /// `None` unless the release at `position` is known to be defeated by these instances.
-    pub(super) fn detour(self, position: Position) -> Option<Detour> {
+    pub(super) fn detour(self, position: Position) -> Option<Detour<'a>> {
         let target = position.lower()?;
         if !position.neighbours().all(|it| self.is_known_to(it) && self.defeats(it)) {
             return None;
@@ -100,6 +103,7 @@ impl StoredAs<'_> {
 
     fn is_known_to(self, release: usize) -> bool {
         self.entry.version_in(release) >= Some(self.version)
+            && !self.catalogue.may_predate(self.entry, self.version, release)
     }
 
     fn defeats(self, release: usize) -> bool {

@@ -9,7 +9,7 @@ use super::context::Context;
 use super::finding::NamedRelease;
 use super::workdir::Workdir;
 use crate::engine::Registry;
-use crate::engine::catalogue::{Catalogue, TypeEntry};
+use crate::engine::catalogue::{Catalogue, Numbering, TypeEntry};
 use crate::engine::provider::Provider;
 use crate::engine::target::{Position, Release};
 use crate::error::{Error, ErrorKind};
@@ -21,10 +21,12 @@ pub(super) struct TargetRelease<'a> {
     /// The provider as reports show it.
     pub(super) label: String,
     pub(super) registry: &'a Registry,
-    pub(super) steps: Arc<StepSource>,
+    pub(super) steps: Arc<StepSource<'a>>,
     /// Whether the binary is to fit the instances that are at the current version.
     pub(super) conform: bool,
     pub(super) lock_file: Option<LockFileDoubt>,
+    /// It is Pulumi that will run the provider.
+    pub(super) is_bridged: bool,
 }
 
 /// How the working directory's lock file may not agree with the plan.
@@ -39,7 +41,7 @@ pub(super) enum LockFileDoubt {
 
 /// Where a provider's steps come from. The threads that upgrade its instances share it.
 #[derive(Default)]
-pub(super) struct StepSource {
+pub(super) struct StepSource<'a> {
     /// The Terraform name, under which the registry has the built-in ones.
     pub(super) provider: String,
     pub(super) binary: Option<Arc<dyn Provider>>,
@@ -47,24 +49,42 @@ pub(super) struct StepSource {
     pub(super) broken: OnceLock<Error>,
     /// Why a binary that is at hand is passed over, as if there were none.
     pub(super) uncallable: Option<Error>,
-    pub(super) catalogue: Option<&'static Catalogue>,
+    pub(super) catalogue: Option<&'a Catalogue>,
     /// `None` if none is given. It is `Latest` only if no catalogue or binary says which that is.
     pub(super) release: Option<Release>,
-    /// Pulumi's resources are never sent to a binary.
-    is_bridged: bool,
+    /// No binary is looked for: Pulumi's resources go to one only if they are upgraded here.
+    shuns_binary: bool,
     /// Whether an instance has to go through an earlier release first.
     pub(super) has_dead_end: AtomicBool,
     /// Whether the plan raises the version of an instance or an identity.
     pub(super) has_raised: AtomicBool,
 }
 
-impl StepSource {
+impl<'a> StepSource<'a> {
     fn built_in(
         provider: String,
-        catalogue: Option<&'static Catalogue>,
+        catalogue: Option<&'a Catalogue>,
         release: Option<Release>,
     ) -> Self {
         Self { provider, catalogue, release, ..Self::default() }
+    }
+
+    fn find_binary(&mut self, source: &Source, context: Context<'_>) {
+        let Some(binaries) = context.options.binaries.as_deref() else { return };
+        if self.release == Some(Release::Latest)
+            && let Some(newest) = binaries.newest(source)
+        {
+            self.release = Some(Release::Exact(newest));
+        }
+        if let Some(Release::Exact(version)) = &self.release {
+            match binaries.find(source, version, context.workdir) {
+                Ok(binary) => self.binary = binary,
+                Err(error) if error.kind() == ErrorKind::UncallableProvider => {
+                    self.uncallable = Some(error);
+                }
+                Err(error) => self.broken = error.into(),
+            }
+        }
     }
 
     pub(super) fn is_broken(&self) -> bool {
@@ -74,7 +94,7 @@ impl StepSource {
     /// Whether `--plugin-dir` is all that is missing for a binary to be asked.
     pub(super) fn lacks_only_binary(&self) -> bool {
         let is_at_hand = self.binary.is_some() || self.uncallable.is_some();
-        self.release.is_some() && !is_at_hand && !self.is_bridged
+        self.release.is_some() && !is_at_hand && !self.shuns_binary
     }
 
     /// Whether the release answers with an error when it is asked for its identity schemas.
@@ -101,33 +121,18 @@ impl StepSource {
 impl<'a> TargetRelease<'a> {
     pub(super) fn terraform(source: &Source, context: Context<'a>) -> Self {
         let options = context.options;
-        let recorded = Recorded::named(&source.name).filter(|it| source.is(it.namespace, it.name));
-        let catalogue = recorded.map(Recorded::catalogue);
+        let catalogue = options.catalogue_of_source(source);
         let mut release = given_release(&source.name, catalogue, context);
         if release.is_none() {
             release = pinned_release(source, context.workdir.pins()).cloned().map(Release::Exact);
         }
         let mut steps = StepSource::built_in(source.name.clone(), catalogue, release);
-        if let Some(binaries) = options.binaries.as_deref() {
-            if steps.release == Some(Release::Latest)
-                && let Some(newest) = binaries.newest(source)
-            {
-                steps.release = Some(Release::Exact(newest));
-            }
-            if let Some(Release::Exact(version)) = &steps.release {
-                match binaries.find(source, version, context.workdir) {
-                    Ok(binary) => steps.binary = binary,
-                    Err(error) if error.kind() == ErrorKind::UncallableProvider => {
-                        steps.uncallable = Some(error);
-                    }
-                    Err(error) => steps.broken = error.into(),
-                }
-            }
-        }
+        steps.find_binary(source, context);
         Self {
             label: source.to_string(),
             registry: options.registry,
             conform: options.conform,
+            is_bridged: false,
             lock_file: lock_file_doubt(source, steps.release.as_ref(), context.workdir),
             steps: Arc::new(steps),
         }
@@ -135,19 +140,28 @@ impl<'a> TargetRelease<'a> {
 
     pub(super) fn pulumi(package: &str, context: Context<'a>) -> Self {
         let name = terraform_name(package);
-        let catalogue = Recorded::named(&name).filter(|it| it.has_tokens).map(Recorded::catalogue);
+        let catalogue = context.options.catalogue_of_package(&name);
         let release = given_release(&name, catalogue, context);
-        let steps = StepSource::built_in(name, catalogue, release);
+        let wraps_terraform = catalogue.is_some_and(|it| !it.counts_pulumi_releases());
+        let wrapped = Recorded::named(&name).filter(|_| wraps_terraform);
+        let mut steps = StepSource::built_in(name, catalogue, release);
+        match wrapped {
+            Some(it) if context.options.upgrade_pulumi => {
+                steps.find_binary(&Source::new(it.namespace, it.name), context);
+            }
+            _ => steps.shuns_binary = true,
+        }
         Self {
             label: package.to_owned(),
             registry: context.options.registry,
-            steps: Arc::new(StepSource { is_bridged: true, ..steps }),
+            steps: Arc::new(steps),
             conform: false,
             lock_file: None,
+            is_bridged: true,
         }
     }
 
-    pub(super) fn catalogue(&self) -> Option<&'static Catalogue> {
+    pub(super) fn catalogue(&self) -> Option<&'a Catalogue> {
         self.steps.catalogue
     }
 
@@ -164,7 +178,7 @@ impl<'a> TargetRelease<'a> {
         self.steps.named()
     }
 
-    pub(super) fn entry(&self, resource_type: &str) -> Option<&'static TypeEntry> {
+    pub(super) fn entry(&self, resource_type: &str) -> Option<&'a TypeEntry> {
         self.catalogue()?.types.get(resource_type)
     }
 
@@ -174,24 +188,25 @@ impl<'a> TargetRelease<'a> {
 
     /// Whether the release that will read the type has it as Plugin Framework.
     ///
-    /// That is the target if it has migrations for the type, and else the newest with the type.
-    pub(super) fn is_framework(&self, entry: &TypeEntry) -> bool {
+    /// That is the target if it has migrations for the type, and else the newest with the type in
+    /// the numbering that the resource was written under.
+    pub(super) fn is_framework(&self, entry: &TypeEntry, written_under: &Numbering) -> bool {
         let has_migrations = |index: usize| entry.version_in(index) > Some(0);
         let reader = match self.position().and_then(Position::lower) {
             Some(target) if has_migrations(target) => Some(target),
-            _ => entry.versions.iter().rposition(Option::is_some),
+            _ => written_under.clone().rfind(|index| entry.version_in(*index).is_some()),
         };
         reader.is_some_and(|index| entry.framework.contains(&index))
     }
 }
 
-/// The release that the options name, or else the fleet file.
+/// The release that is asked for, with `latest` as the newest in the catalogue.
 fn given_release(
     name: &str,
     catalogue: Option<&Catalogue>,
     context: Context<'_>,
 ) -> Option<Release> {
-    let given = context.options.releases.get(name).or(context.releases.get(name))?;
+    let given = context.release_of(name)?;
     match (given, catalogue.and_then(|catalogue| catalogue.releases.last())) {
         (Release::Latest, Some(newest)) => Some(Release::Exact(newest.clone())),
         _ => Some(given.clone()),

@@ -48,7 +48,12 @@ pub(super) fn upgrade_attributes<'a, 'i, I: StoredInstance<'a>>(
 ) -> Result<Upgraded<I::Kept>, Stop<'i>> {
     let facts = instance.facts();
     let can_read = |it: &&dyn Provider| it.version_of(facts.resource_type) >= Some(facts.stored);
-    let binary = facts.steps.binary.as_deref().filter(can_read);
+    // A built-in step can move Pulumi's sealed values, which a binary would have to be shown.
+    let prefers_steps = I::FORMAT == Format::Pulumi
+        && registry
+            .missing_step(&facts.steps.provider, facts.resource_type, facts.stored, to)
+            .is_none();
+    let binary = facts.steps.binary.as_deref().filter(|it| can_read(it) && !prefers_steps);
     let upgrade = Upgrade { instance, facts, to, binary, registry, depth };
 
     let mut declined = None;
@@ -200,10 +205,11 @@ impl<'a, 'i, I: StoredInstance<'a>> Upgrade<'i, I> {
 
     /// Replaces the attributes with what the binary made of them.
     fn accept(&self, answer: Answer, new: &mut NewAttributes<I::Kept>) {
-        let mut output = Attributes::from_json(answer.attributes);
         new.binary_schema = self.binary_schema();
-        secrecy::carry(&new.attributes.root, &mut output.root, new.binary_schema.as_deref());
-        new.attributes = output;
+        let (given, schema) = (&new.attributes.root, new.binary_schema.as_deref());
+        let mut output = I::reconcile(given, answer.attributes.into(), schema);
+        secrecy::carry(given, &mut output, schema);
+        new.attributes = Attributes::from_node(output);
         new.warnings = answer.warnings;
     }
 

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::finding::Finding;
 use super::target::TargetRelease;
-use crate::engine::catalogue::Catalogue;
+use crate::engine::catalogue::{Catalogue, Numbering};
 use crate::engine::target::{Bounds, Position, Release};
 use crate::upgraders::Recorded;
 
@@ -22,10 +22,13 @@ impl<'t> From<Finding<'t>> for Verdict<'t> {
 }
 
 /// Goes by the release's binary, else by the catalogue, else by the registry's chains.
+///
+/// `written_under` is the numbering that `stored` belongs to, if the state tells.
 pub(super) fn judge<'t>(
     target: &'t TargetRelease<'_>,
     resource_type: &str,
     stored: u64,
+    written_under: Option<&Numbering>,
 ) -> Verdict<'t> {
     if let Some(binary) = &target.steps.binary {
         return match binary.version_of(resource_type) {
@@ -34,7 +37,7 @@ pub(super) fn judge<'t>(
         };
     }
     match target.catalogue() {
-        Some(catalogue) => by_catalogue(catalogue, target, resource_type, stored),
+        Some(catalogue) => by_catalogue(catalogue, target, resource_type, stored, written_under),
         None => by_registry(target, resource_type, stored),
     }
 }
@@ -44,6 +47,7 @@ fn by_catalogue<'t>(
     target: &'t TargetRelease<'_>,
     resource_type: &str,
     stored: u64,
+    written_under: Option<&Numbering>,
 ) -> Verdict<'t> {
     let provider = target.provider();
     let Some(entry) = catalogue.types.get(resource_type) else {
@@ -55,9 +59,10 @@ fn by_catalogue<'t>(
         };
     };
     let Some(position) = target.position() else {
-        return match entry.versions.last() {
-            Some(&Some(newest)) => without_release(provider, stored, newest),
-            _ => Finding::TypeRemovedFromNewest { provider }.into(),
+        let known = written_under.map_or(catalogue.releases.len(), |numbering| numbering.end);
+        return match entry.version_in(known - 1) {
+            Some(newest) => without_release(provider, stored, newest),
+            None => Finding::TypeRemovedFromNewest { provider }.into(),
         };
     };
     let Some(lower) = position.lower() else {
@@ -67,12 +72,24 @@ fn by_catalogue<'t>(
     if bounds.floor.is_none() && bounds.ceiling.is_none() {
         return lacking(target, resource_type).into();
     }
+    let numbering = catalogue.numbering_of(lower);
+    let is_incomparable = match written_under {
+        // Pulumi's providers rewrite such a version in a hook, whatever it is.
+        Some(own) => own.start < numbering.start && bounds.floor <= Some(stored),
+        None => catalogue.may_predate(entry, stored, lower) && bounds.floor == Some(stored),
+    };
+    if is_incomparable {
+        let restart = &catalogue.releases[numbering.start];
+        return Finding::NumberedAnew { target: target.named(), stored, restart }.into();
+    }
     let mut verdict = within(bounds, target, stored);
     if verdict.finding.is_none() && bounds.floor != bounds.ceiling {
         let (target, below) = (target.named(), &catalogue.releases[lower]);
-        verdict.finding = Some(match catalogue.releases.get(lower + 1) {
-            Some(above) => Finding::BetweenRecorded { target, below, above },
-            None => Finding::NewerThanRecorded { target, newest: below },
+        verdict.finding = Some(match position {
+            Position::Between(_) => {
+                Finding::BetweenRecorded { target, below, above: &catalogue.releases[lower + 1] }
+            }
+            _ => Finding::NewerThanRecorded { target, newest: below },
         });
     }
     verdict

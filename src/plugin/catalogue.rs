@@ -8,15 +8,15 @@ use semver::Version;
 use serde_json::json;
 
 use super::binary::Binary;
-use crate::engine::catalogue::{Schema, Type, TypeEntry, join};
+use crate::engine::catalogue::{Catalogue, Schema, Type, TypeEntry, join};
 use crate::engine::provider::{Input, Provider, ProviderFailure, Refusal};
 use crate::error::Result;
 use crate::upgraders::Recorded;
 
 /// The catalogue of these releases of a provider, as `docs/catalogues.md` describes it.
 ///
-/// What no binary can tell is taken over from the built-in catalogue: the Pulumi names, and the
-/// releases that were read from source.
+/// What no binary can tell is taken over from the built-in catalogue: all about Pulumi, the
+/// restarts, and the releases that were read from source.
 pub(crate) fn catalogue(name: &str, binaries: &BTreeMap<Version, Arc<Binary>>) -> Result<String> {
     let known = Recorded::named(name).map(Recorded::catalogue);
     let mut versions: BTreeMap<&Version, BTreeMap<String, u64>> = binaries
@@ -42,8 +42,15 @@ pub(crate) fn catalogue(name: &str, binaries: &BTreeMap<Version, Arc<Binary>>) -
             versions: versions.values().map(|it| it.get(resource_type).copied()).collect(),
             ..TypeEntry::default()
         };
-        if let Some(old) = known.and_then(|known| known.types.get(resource_type)) {
+        if let Some((known, old)) = known.and_then(|it| Some((it, it.types.get(resource_type)?))) {
             entry.pulumi = old.pulumi.clone();
+            for (index, release) in versions.keys().enumerate() {
+                if from_source.contains(release)
+                    && let Ok(old_index) = known.releases.binary_search(release)
+                {
+                    take_over(&mut entry, index, old, old_index);
+                }
+            }
         }
         let asked = versions.keys().enumerate();
         let asked = asked.filter_map(|(index, release)| Some((index, &**binaries.get(release)?)));
@@ -53,6 +60,8 @@ pub(crate) fn catalogue(name: &str, binaries: &BTreeMap<Version, Arc<Binary>>) -
             entry.identities.extend(identity.map(|identity| (index, identity.clone())));
             add_framework(&mut entry, resource_type, index, binary)?;
         }
+        entry.framework.sort_unstable();
+        entry.stepless.values_mut().for_each(|releases| releases.sort_unstable());
         // Every type of random is Plugin Framework, which leaves flat attributes to upstate.
         if entry.highest() > 0 || name == "random" {
             add_schemas(&mut entry, resource_type, &asked)?;
@@ -61,12 +70,26 @@ pub(crate) fn catalogue(name: &str, binaries: &BTreeMap<Version, Arc<Binary>>) -
         entry.sort_all_objects();
         lines.push(format!("{}:{entry}", json!(resource_type)));
     }
-    let releases = json!(versions.keys().collect::<Vec<_>>());
-    let (from_source, lines) = (json!(from_source), lines.join(",\n"));
-    Ok(format!(
-        "{{\"catalogue_version\":1,\"releases\":{releases},\"from_source\":{from_source},\
-         \"types\":{{\n{lines}\n}}}}\n"
-    ))
+    let mut head = vec![("catalogue_version", json!(1))];
+    head.extend(known.is_none().then(|| ("provider", json!(name))));
+    head.push(("releases", json!(versions.keys().collect::<Vec<_>>())));
+    head.push(("from_source", json!(from_source)));
+    if let Some(Catalogue { restarts, pulumi, .. }) = known {
+        head.extend((!restarts.is_empty()).then(|| ("restarts", json!(restarts))));
+        head.extend(pulumi.as_ref().map(|package| ("pulumi", json!(package))));
+    }
+    let head: Vec<_> = head.iter().map(|(key, value)| format!("\"{key}\":{value}")).collect();
+    Ok(format!("{{{},\"types\":{{\n{}\n}}}}\n", head.join(","), lines.join(",\n")))
+}
+
+/// Copies what was read from one release's source, which is at `old_index` in `old`.
+fn take_over(entry: &mut TypeEntry, index: usize, old: &TypeEntry, old_index: usize) {
+    if old.framework.contains(&old_index) {
+        entry.framework.push(index);
+    }
+    for (stored, _) in old.stepless.iter().filter(|(_, releases)| releases.contains(&old_index)) {
+        entry.stepless.entry(*stored).or_default().push(index);
+    }
 }
 
 /// `binaries` are those that have the type, each with the index of its release.

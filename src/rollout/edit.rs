@@ -3,10 +3,8 @@
 use jiff::civil::Date;
 use toml_edit::{DocumentMut, Item, TableLike, Value};
 
-use super::file::{self, FlagError};
-use super::names::terraform_name;
-
-const FLAG: &str = "zero_default_schema_version";
+use super::file::{self, FLAG, FlagError};
+use super::names::{EVERY_PROVIDER, terraform_name};
 
 /// Puts `stage` in force from `today`.
 pub(crate) fn begin_stage(text: &str, stage: usize, today: Date) -> Result<String, FlagError> {
@@ -28,6 +26,13 @@ pub(crate) fn set_override(text: &str, provider: &str, value: &str) -> Result<St
         let key = overrides.iter().map(|(key, _)| key).find(same).unwrap_or(provider).to_owned();
         set(overrides, &key, value.into());
         Some(())
+    })
+}
+
+/// Removes the override that turns the flag off for every provider.
+pub(crate) fn lift_kill_switch(text: &str) -> Result<String, FlagError> {
+    edit(text, |flag| {
+        flag.get_mut("overrides")?.as_table_like_mut()?.remove(EVERY_PROVIDER).map(drop)
     })
 }
 

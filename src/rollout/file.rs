@@ -14,6 +14,9 @@ use crate::text;
 
 pub(crate) const MAX_BYTES: usize = 1 << 20;
 
+/// The one flag, which is a table of the file.
+pub(super) const FLAG: &str = "zero_default_schema_version";
+
 /// What is wrong with a flag file.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {message}")]
@@ -52,6 +55,7 @@ struct FlagTable {
     /// How many days a stage runs before the next may begin.
     soak_days: u16,
     /// By provider: "on", "off", or a semver requirement on its Pulumi release.
+    /// "*" = "off" is the kill switch.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, OverrideSchema>", !default)]
     overrides: BTreeMap<String, Spanned<Value>>,
@@ -78,6 +82,8 @@ pub(crate) struct Flag {
     pub(crate) since: Date,
     pub(crate) soak_days: u16,
     pub(crate) overrides: BTreeMap<String, Override>,
+    /// The override `"*" = "off"`, which is not in `overrides`.
+    pub(crate) is_killed: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -98,6 +104,17 @@ impl Flag {
             self.stages.iter().position(|names| names.iter().any(|n| terraform_name(n) == wanted))
         };
         naming(provider).or_else(|| naming(EVERY_PROVIDER)).map(|index| index + 1)
+    }
+}
+
+/// Whether a file that merely has the usual name is meant for upstate. One with a mistake in it
+/// still is, if it names the flag.
+pub(crate) fn is_ours(bytes: &[u8]) -> bool {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    match text.parse::<toml::Table>() {
+        Ok(table) if bytes.len() <= MAX_BYTES => table.contains_key(FLAG),
+        // With NULs between its letters, the name could be there unseen.
+        _ => text.contains(FLAG) || text.contains('\0'),
     }
 }
 
@@ -138,7 +155,7 @@ fn read(text: &str) -> Result<Flag, Mistake> {
         let message = format!("this upstate reads version 1, not {version}; use a newer upstate");
         return Err(Mistake::new(version.span(), message));
     }
-    let table = toml::from_str::<FlagFile>(text).map_err(syntax)?.zero_default_schema_version;
+    let mut table = toml::from_str::<FlagFile>(text).map_err(syntax)?.zero_default_schema_version;
 
     let (stage, last) = (*table.stage.get_ref(), table.stages.len());
     if stage > last {
@@ -149,11 +166,12 @@ fn read(text: &str) -> Result<Flag, Mistake> {
     }
     check_names(table.stages.iter().flatten().map(|name| (name.get_ref(), name.span())))?;
     check_names(table.overrides.iter().map(|(name, value)| (name, value.span())))?;
-    if let Some(value) = table.overrides.get(EVERY_PROVIDER) {
-        return Err(Mistake::new(
-            value.span(),
-            "an override names one provider; use `stage` for all",
-        ));
+    let kill_switch = table.overrides.remove(EVERY_PROVIDER);
+    if let Some(value) = &kill_switch
+        && !matches!(read_override(value), Ok(Override::Fixed(false)))
+    {
+        let message = "the override of \"*\" can only be \"off\"; use `stage` to turn all on";
+        return Err(Mistake::new(value.span(), message));
     }
     let overrides = table.overrides.iter().map(|(name, v)| Ok((name.clone(), read_override(v)?)));
     let names = |stage: &Vec<Spanned<String>>| stage.iter().map(ToString::to_string).collect();
@@ -163,6 +181,7 @@ fn read(text: &str) -> Result<Flag, Mistake> {
         since: read_date(&table.since)?,
         soak_days: table.soak_days,
         overrides: overrides.collect::<Result<_, Mistake>>()?,
+        is_killed: kill_switch.is_some(),
     })
 }
 

@@ -53,7 +53,7 @@ pub struct Decision {
     pub reason: Reason,
 }
 
-/// What decided a flag, strongest first.
+/// What decided a flag.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Reason {
@@ -67,6 +67,8 @@ pub enum Reason {
     Requirement(VersionReq),
     /// The stage that the provider is in, if it is in any.
     Stage(Option<usize>),
+    /// The override `"*" = "off"`. Only a switch and the environment are stronger.
+    KillSwitch,
 }
 
 impl Default for Rollout {
@@ -119,6 +121,7 @@ impl Rollout {
         let (on, reason) = match (switch, self.flag.override_of(&provider), release) {
             (Some(switch), ..) if switch.from_environment => (switch.on, Reason::Environment),
             (Some(switch), ..) => (switch.on, Reason::Switch),
+            _ if self.flag.is_killed => (false, Reason::KillSwitch),
             (_, Some(Override::Fixed(on)), _) => (*on, Reason::Override),
             (_, Some(Override::Releases(wanted)), Some(release)) => {
                 // A development build counts as the release that it leads to.
@@ -151,6 +154,7 @@ impl fmt::Display for Decision {
             (Reason::Switch, false) => f.write_str("set by --disable"),
             (Reason::Environment, true) => f.write_str("set by UPSTATE_ENABLE"),
             (Reason::Environment, false) => f.write_str("set by UPSTATE_DISABLE"),
+            (Reason::KillSwitch, _) => f.write_str("the kill switch is set"),
             (Reason::Override, _) => f.write_str("set by an override"),
             (Reason::Requirement(wanted), true) => write!(f, "its release meets {wanted}"),
             (Reason::Requirement(wanted), false) => write!(f, "its release does not meet {wanted}"),

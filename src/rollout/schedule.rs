@@ -34,13 +34,17 @@ impl Flag {
             self.overrides.iter().filter(|(_, value)| **value != Override::Fixed(true));
         let mut found: Vec<_> =
             partly_off.map(|(name, _)| format!("the override of {name}")).collect();
+        if self.is_killed {
+            found.push("the kill switch".to_owned());
+        }
         if self.stage_of(EVERY_PROVIDER).is_none() {
             found.push("the lack of a stage with \"*\"".to_owned());
         }
         found
     }
 
-    fn soak(&self, from: Date) -> Date {
+    /// The first day on which a stage that begins on `from` has soaked.
+    pub(crate) fn soak(&self, from: Date) -> Date {
         from.saturating_add(Span::new().days(i64::from(self.soak_days)))
     }
 }

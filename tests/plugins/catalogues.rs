@@ -1,5 +1,7 @@
 //! What is known without a binary.
 
+use std::collections::{BTreeMap, HashSet};
+
 use pretty_assertions::assert_eq;
 use rstest::rstest;
 use serde_json::{Value, json};
@@ -41,12 +43,32 @@ fn the_catalogues_have_the_recorded_pulumi_tokens() {
     let recorded = read_json("testdata/pulumi-tokens.json");
     for (provider, names) in recorded["providers"].as_object().unwrap() {
         let catalogue = read_json(format!("upgraders/{provider}/catalogue.json"));
-        for (name, entry) in catalogue["types"].as_object().unwrap() {
-            let seen = names["types"][name]["seen_in"].as_object();
-            let mut tokens: Vec<_> = seen.into_iter().flat_map(|it| it.keys()).collect();
-            tokens.sort();
+        for (name, recorded) in names["types"].as_object().unwrap() {
+            let shipped = items(&catalogue["types"][name]["pulumi"]["tokens"]);
+            for token in recorded["seen_in"].as_object().unwrap().keys() {
+                assert!(shipped.contains(&json!(token)), "{name} lacks {token}");
+            }
+        }
+    }
+}
 
-            assert_eq!(json!(seen.map(|_| tokens)), entry["pulumi"]["tokens"], "{name}");
+#[test]
+fn a_token_of_several_types_has_one_in_each_major_version() {
+    for provider in ["aws", "azurerm", "cloudflare", "google", "random", "tls"] {
+        let catalogue = read_json(format!("upgraders/{provider}/catalogue.json"));
+        let mut owners: BTreeMap<String, BTreeMap<&String, &Value>> = BTreeMap::new();
+        for (name, entry) in catalogue["types"].as_object().unwrap() {
+            for token in entry["pulumi"]["tokens"].as_array().into_iter().flatten() {
+                let token = token.as_str().unwrap();
+                let majors = &entry["pulumi"]["majors"][token];
+                owners.entry(token.to_lowercase()).or_default().insert(name, majors);
+            }
+        }
+
+        assert!(!owners.is_empty());
+        for (token, types) in owners.iter().filter(|(_, types)| types.len() > 1) {
+            let majors: Vec<_> = types.values().flat_map(|majors| items(majors)).collect();
+            assert_eq!(HashSet::<_>::from_iter(&majors).len(), majors.len(), "{token}");
         }
     }
 }
@@ -58,7 +80,8 @@ fn the_catalogues_have_the_recorded_pulumi_tokens() {
 #[case("tls_private_key", "3.1.0", 1, "blocked newer-than-target")]
 #[case("cloudflare_record", "4.49.0", 2, "behind needs-provider")]
 #[case("cloudflare_record", "4.37.0", 2, "current")]
-#[case("cloudflare_record", "5.1.0", 3, "current unchecked")]
+#[case("cloudflare_record", "5.1.0", 3, "blocked type-removed")]
+#[case("cloudflare_zone", "5.22.0", 500, "current")]
 fn a_catalogue_judges_without_steps(
     #[case] kind: &str,
     #[case] release: &str,

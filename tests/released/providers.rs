@@ -31,8 +31,7 @@ fn every_pair_opens_and_every_answer_is_matched() {
     });
 }
 
-/// A catalogue is only ever compiled in, so the shipped one stands in for it: it must have every
-/// recorded field, with the same value.
+/// The shipped catalogue has every recorded field, with the same value.
 #[test]
 fn the_shipped_catalogue_holds_all_of_a_recorded_one() {
     check_each(&all_under("providers"), |provider| {
@@ -51,13 +50,20 @@ fn every_version_in_a_catalogue_is_still_the_target() {
     check_each(&all_under("providers"), |provider| {
         let name = provider.file_name().unwrap().to_str().unwrap();
         let catalogue = read_json(provider.join("catalogue.json"));
+        let file = fs::read(provider.join("catalogue.json")).unwrap();
         for (resource_type, entry) in catalogue["types"].as_object().unwrap() {
             let releases = items(&catalogue["releases"]).iter().map(|it| it.as_str().unwrap());
             for (release, version) in releases.zip(items(&entry["versions"])) {
                 let Some(version) = version.as_u64() else { continue };
                 let [at_target, above] = [version, version + 1].map(|stored| {
                     let instances = json!([{"schema_version": stored, "attributes": {}}]);
-                    plan(&terraform_state(resource_type, instances), &targeting(name, release))
+                    let state = terraform_state(resource_type, instances);
+                    let by_file = plan(&state, &targeting(name, release).catalogue(&file).unwrap());
+                    assert_eq!(
+                        verdict(&by_file),
+                        verdict(&plan(&state, &targeting(name, release)))
+                    );
+                    by_file
                 });
 
                 let place = format!("{resource_type} in {release}");

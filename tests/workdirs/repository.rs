@@ -88,11 +88,7 @@ fn a_partial_block_with_no_record_is_an_error(#[values("plan --workdirs .", APPL
     "terraform {\n cloud {}\n}",
     "terraform state pull | upstate apply - | terraform state push -"
 )]
-#[case(
-    "my app/Pulumi.yaml",
-    "name: app\n",
-    "pulumi stack export | upstate apply - | pulumi stack import"
-)]
+#[case("my app/Pulumi.yaml", "name: app\n", "pulumi stack import --file")]
 fn a_store_out_of_reach_gets_its_command(
     #[case] file: &str,
     #[case] text: &str,
@@ -118,4 +114,37 @@ fn a_pulumi_project_leads_to_its_own_stacks(#[case] own: &str, #[case] other: &s
     let report = sandbox.run(&format!("{APPLY} --enable aws --format json")).exits(0).state();
 
     assert!(report["location"].as_str().unwrap().ends_with(own) && report["status"] == "upgraded");
+}
+
+/// `pulumi` is a script over the file `live.json`. A colleague's update lands after an export.
+#[rstest]
+#[case::pending("aws", "", true)]
+#[case::nothing_to_do("", "", false)]
+#[case::overtaken("aws", "echo >>live.json", false)]
+fn the_command_for_a_stack_imports_only_over_what_it_exported(
+    #[case] enable: &str,
+    #[case] colleague: &str,
+    #[case] imports: bool,
+) {
+    let sandbox = Sandbox::new();
+    sandbox.write("Pulumi.yaml", "name: app\n");
+    sandbox.write("live.json", old_trail().to_string());
+    let said = sandbox.run(APPLY).exits(1).stdout;
+    let command = &said[said.find("(cd ").unwrap()..said.find("; fi)").unwrap() + 5];
+    let pulumi =
+        format!("if [ $2 = export ]; then cat live.json; {colleague}\nelse cp $4 imported; fi");
+    let mut shell = std::process::Command::new("/bin/sh");
+    shell.args([
+        "-c",
+        &format!("pulumi() {{ {pulumi}; }}; upstate() {{ \"$0\" \"$@\"; }}; {command}"),
+    ]);
+    shell.arg(env!("CARGO_BIN_EXE_upstate")).current_dir(sandbox.path(""));
+    shell
+        .env("UPSTATE_ENABLE", enable)
+        .env("TMPDIR", sandbox.path(""))
+        .env("UPSTATE_DATA_DIR", sandbox.data());
+
+    Ran::of(shell, "").exits(i32::from(!colleague.is_empty()));
+
+    assert_eq!(sandbox.path("imported").exists(), imports);
 }

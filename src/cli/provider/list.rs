@@ -1,5 +1,7 @@
 //! `provider list`: what the catalogues and the built-in steps cover.
 
+use std::collections::BTreeSet;
+
 use semver::Version;
 use serde::Serialize;
 
@@ -8,6 +10,7 @@ use crate::cli::format::OutputFormat;
 use crate::cli::shared::Shared;
 use crate::cli::{json, terminal};
 use crate::engine::Registry;
+use crate::engine::catalogue::{Catalogue, TypeEntry};
 use crate::error::{Error, Result};
 use crate::rollout::terraform_name;
 use crate::upgraders::Recorded;
@@ -34,6 +37,7 @@ struct ListedStep {
     #[serde(rename = "type")]
     resource_type: &'static str,
     from: u64,
+    to: u64,
     built_in: bool,
     /// Why it is not built in, where its chain says.
     reason: Option<&'static str>,
@@ -72,15 +76,20 @@ fn table(rows: &Rows, format: OutputFormat) -> Result<String> {
 
 fn listed(recorded: &'static Recorded) -> ListedProvider {
     let (catalogue, registry, name) = (recorded.catalogue(), Registry::built_in(), recorded.name);
-    let newest =
-        || catalogue.types.iter().filter_map(|(it, entry)| Some((it, (*entry.versions.last()?)?)));
-    let steps = newest().flat_map(|(resource_type, version)| {
-        (0..version).map(move |from| ListedStep {
+    let newest = || {
+        let types = catalogue.types.iter();
+        types.filter_map(|(it, entry)| Some((it, entry, (*entry.versions.last()?)?)))
+    };
+    let steps = newest().flat_map(|(resource_type, entry, version)| {
+        let stops = stops(catalogue, entry, version);
+        let step = move |(from, to)| ListedStep {
             resource_type,
             from,
-            built_in: registry.missing_step(name, resource_type, from, from + 1).is_none(),
+            to,
+            built_in: registry.missing_step(name, resource_type, from, to).is_none(),
             reason: registry.why_missing(name, resource_type, from),
-        })
+        };
+        stops.clone().into_iter().zip(stops.into_iter().skip(1)).map(step)
     });
     ListedProvider {
         provider: format!("{}/{name}", recorded.namespace),
@@ -89,6 +98,16 @@ fn listed(recorded: &'static Recorded) -> ListedProvider {
         types: newest().count(),
         steps: steps.collect(),
     }
+}
+
+/// The versions that lead up to `newest`. After a restart they jump, so only the recorded count.
+fn stops(catalogue: &Catalogue, entry: &TypeEntry, newest: u64) -> BTreeSet<u64> {
+    if catalogue.restarts.is_empty() {
+        return (0..=newest).collect();
+    }
+    let numbering = catalogue.numbering_of(catalogue.releases.len() - 1);
+    let recorded = numbering.filter_map(|release| entry.version_in(release));
+    recorded.filter(|version| *version <= newest).collect()
 }
 
 /// The headings first.
@@ -119,13 +138,13 @@ fn overview(providers: &[ListedProvider]) -> Rows {
 }
 
 fn steps(provider: &ListedProvider) -> Rows {
-    let row = |ListedStep { resource_type, from, built_in, reason }: &ListedStep| {
+    let row = |ListedStep { resource_type, from, to, built_in, reason }: &ListedStep| {
         let source = match (built_in, reason) {
             (true, _) => "built in".to_owned(),
             (false, Some(reason)) => format!("provider only: {reason}"),
             (false, None) => "provider only".to_owned(),
         };
-        vec![resource_type.to_string(), format!("{from} to {}", from + 1), source]
+        vec![resource_type.to_string(), format!("{from} to {to}"), source]
     };
     headed(&["type", "step", "source"], provider.steps.iter().map(row))
 }

@@ -103,6 +103,12 @@ pub(super) enum Finding<'a> {
         target: NamedRelease<'a>,
         newest: &'a Version,
     },
+    /// `stored` may belong to the numbering that ended before `restart`.
+    NumberedAnew {
+        target: NamedRelease<'a>,
+        stored: u64,
+        restart: &'a Version,
+    },
 
     // An identity.
     IdentityRefused {
@@ -143,14 +149,32 @@ pub(super) enum Finding<'a> {
         package: &'a str,
     },
     TokenUnknown,
+    /// It has stood for several types, and the stack records no release.
+    TokenAmbiguous,
     TokenContradictsVersion,
-    /// Its type is a guess from its token, and the release lacks that type.
+    /// The release lacks its type, which Pulumi's own patches may have kept.
     TokenNotInRelease(NamedRelease<'a>),
     MetaUnreadable(MetaError),
     HeldByFlag {
         package: &'a str,
         due: u64,
         decision: &'a Decision,
+        /// The Pulumi release from which the provider turns the flag on in its own code.
+        own_flag_from: Option<&'a Version>,
+    },
+    /// It would be gated, but for the release that its stack records.
+    ReleaseSetsFlag {
+        package: &'a str,
+        release: &'a Version,
+        due: u64,
+    },
+    /// The target has the very number of the Pulumi release that the stack records.
+    PulumiNumberGiven {
+        package: &'a str,
+        target: NamedRelease<'a>,
+        major: u64,
+        wraps: u64,
+        is_upgrading: bool,
     },
     LeftToBridge {
         stored: u64,
@@ -164,10 +188,16 @@ pub(super) enum Finding<'a> {
     BridgeMayDropInput {
         properties: &'a [String],
     },
+    /// The new schema gives these properties another type.
+    BridgeConvertsInput {
+        properties: &'a [String],
+        is_built_in: bool,
+    },
 
     // The upgrade of a Pulumi resource, whose remedies are Pulumi's own.
     PulumiStepMissing(MissingStep<'a>),
     PulumiStepFailed(UpgradeError),
+    PulumiBinaryFailed(FailedCall<'a>),
     DeltaUnusable(DeltaError),
     DeltaHoldsValues,
     OutputSealed(StepError),
@@ -203,7 +233,7 @@ pub(super) struct DeadEnd<'a> {
     pub(super) stored: u64,
     pub(super) is_flat: bool,
     /// `None` if the catalogue does not know of it.
-    pub(super) detour: Option<Detour>,
+    pub(super) detour: Option<Detour<'a>>,
     /// Whether an earlier release's binary may be asked for its steps.
     pub(super) binary_would_help: bool,
     /// What the target's binary said, if it was asked.
@@ -259,6 +289,7 @@ impl Finding<'_> {
             | Self::BinaryFailed(_)
             | Self::PulumiStepFailed(_)
             | Self::DeltaUnusable(DeltaError::Stale)
+            | Self::PulumiNumberGiven { is_upgrading: true, .. }
             | Self::OutputsMisfit(_) => NoteKind::Error,
             Self::NewerThanTarget { .. } => NoteKind::NewerThanTarget,
             Self::SourceUnknown { .. }
@@ -271,6 +302,7 @@ impl Finding<'_> {
             | Self::DeadEnd(_)
             | Self::WouldStrand(_)
             | Self::PulumiStepMissing(_)
+            | Self::PulumiBinaryFailed(_)
             | Self::OutputUnreadable(_)
             | Self::IdUnusable => NoteKind::NeedsProvider,
             Self::DeltaUnusable(DeltaError::Sealed) | Self::OutputSealed(_) => {
@@ -295,10 +327,14 @@ impl Finding<'_> {
             | Self::FlatAttributesMisfit { is_due: false }
             | Self::BinaryWarns { .. }
             | Self::IdLost
+            | Self::PulumiNumberGiven { is_upgrading: false, .. }
+            | Self::BridgeConvertsInput { .. }
             | Self::BridgeDropsInput { .. }
             | Self::BridgeMayDropInput { .. } => NoteKind::Warning,
             Self::HeldByFlag { .. } => NoteKind::HeldByFlag,
-            Self::LeftToBridge { .. } | Self::DeltaHoldsValues => NoteKind::LeftToBridge,
+            Self::LeftToBridge { .. } | Self::ReleaseSetsFlag { .. } | Self::DeltaHoldsValues => {
+                NoteKind::LeftToBridge
+            }
             Self::AheadWithoutTarget { .. }
             | Self::TypeNotRecorded(_)
             | Self::NewerThanRecorded { .. }
@@ -310,7 +346,9 @@ impl Finding<'_> {
             | Self::OutsideRecorded(_)
             | Self::BetweenRecorded { .. }
             | Self::PackageNotRecorded { .. }
+            | Self::NumberedAnew { .. }
             | Self::TokenUnknown
+            | Self::TokenAmbiguous
             | Self::TokenContradictsVersion
             | Self::MetaUnreadable(_) => NoteKind::Unchecked,
         }

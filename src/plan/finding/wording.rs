@@ -151,6 +151,12 @@ impl fmt::Display for Finding<'_> {
                 f.write_str("and may have further steps")?;
                 ask_for_binary(f, target)
             }
+            Self::NumberedAnew { target, stored, restart } => write!(
+                f,
+                "{} {restart} numbered its schema versions anew, so version {stored} does not tell \
+                 whether {target} can read it; see its upgrade guide",
+                target.provider
+            ),
 
             Self::IdentityRefused { target, fault } => {
                 match fault {
@@ -214,9 +220,13 @@ impl fmt::Display for Finding<'_> {
             ),
 
             Self::PackageNotRecorded { package } => {
-                write!(f, "upstate has no catalogue of {package}")
+                write!(f, "upstate has no catalogue of {package}; if it is bridged, pass --catalogue")
             }
             Self::TokenUnknown => f.write_str("the Terraform type of this token is not known"),
+            Self::TokenAmbiguous => f.write_str(
+                "this token has stood for several Terraform types, and the stack does not record \
+                 its provider's release; set the provider's `version`, and run `pulumi up`",
+            ),
             Self::TokenContradictsVersion => f.write_str(
                 "it has a schema version, but its token is that of no type that has one",
             ),
@@ -224,10 +234,28 @@ impl fmt::Display for Finding<'_> {
                 write!(f, "{target} has no type that this token is known to stand for")
             }
             Self::MetaUnreadable(error) => write!(f, "{error}, so the version is unknown"),
-            Self::HeldByFlag { package, due, decision } => write!(
+            Self::HeldByFlag { package, due, decision, own_flag_from } => {
+                write!(
+                    f,
+                    "it has no __meta, so the bridge skips its migration from schema version 0 to \
+                     {due}; the flag is off for {package} ({decision}); pass --enable {package}"
+                )?;
+                f.write_str(" before a refresh makes that final")?;
+                own_flag_from.map_or(Ok(()), |release| {
+                    write!(f, ", or use pulumi-{package} {release} or later, which sets the flag")
+                })
+            }
+            Self::ReleaseSetsFlag { package, release, due } => write!(
                 f,
-                "it has no __meta, so the bridge skips its migration from schema version 0 to \
-                 {due}; the flag is off for {package} ({decision}); pass --enable {package}"
+                "it has no __meta, but pulumi-{package} {release} sets the flag itself, \
+                 so the bridge migrates it from schema version 0 to {due}"
+            ),
+            Self::PulumiNumberGiven { package, target, major, wraps, .. } => write!(
+                f,
+                "{target} has the number of this stack's Pulumi release, but pulumi-{package} \
+                 {major} wraps {provider} {wraps}; give the Terraform provider's number, as in \
+                 --provider {provider}@{wraps}.MINOR.PATCH, or if you did, its --plugin-dir",
+                provider = target.provider
             ),
             Self::LeftToBridge { stored, due } => {
                 write!(f, "the bridge migrates it from schema version {stored} to {due} itself")
@@ -242,8 +270,17 @@ impl fmt::Display for Finding<'_> {
                 "a step may read what the bridge drops first ({}); check the preview",
                 properties.join(", ")
             ),
+            Self::BridgeConvertsInput { properties, is_built_in } => write!(
+                f,
+                "the bridge converts {} to a new type before the step reads it, which can fail; {}",
+                properties.join(", "),
+                if *is_built_in { "pass --upgrade-pulumi to run it here" } else { "check the preview" }
+            ),
 
-            Self::PulumiStepMissing(step) => write!(f, "{step}; {REFRESH_WITH_PULUMI}"),
+            Self::PulumiStepMissing(step) => {
+                write!(f, "{step}; {}{REFRESH_WITH_PULUMI}", offer_binary(step.binary_would_help))
+            }
+            Self::PulumiBinaryFailed(call) => write!(f, "{call}; {REFRESH_WITH_PULUMI}"),
             Self::PulumiStepFailed(error) => write!(f, "{error}; {CORRECT_IT_FOR_PULUMI}"),
             Self::DeltaUnusable(error @ DeltaError::Sealed) => write!(f, "{error}; {UNSEAL}"),
             Self::DeltaUnusable(error @ DeltaError::Stale) => write!(f, "{error}"),

@@ -1,8 +1,9 @@
 //! How the planner reads and writes one bridged resource of a Pulumi state.
 
+use super::answer;
 use crate::engine::catalogue::{Schema, TypeEntry};
-use crate::engine::{Attributes, Chain, Node, StepError, Stored, UpgradeError};
-use crate::plan::finding::{Finding, MissingStep};
+use crate::engine::{Attributes, Chain, Fields, Node, StepError, Stored, UpgradeError};
+use crate::plan::finding::{FailedCall, Finding, MissingStep};
 use crate::plan::instance::{Facts, Parse, RawAttributes, Stop, StoredInstance};
 use crate::plan::report::Format;
 use crate::plan::target::TargetRelease;
@@ -21,6 +22,8 @@ pub(super) struct BridgedResource<'a, 'r> {
     pub(super) outputs: Object<'a>,
     pub(super) meta: Meta,
     pub(super) stored: Stored,
+    /// The highest schema version in the numbering that it was written under.
+    pub(super) highest: u64,
     pub(super) target: &'r TargetRelease<'r>,
     pub(super) vault: &'r Vault<'r>,
 }
@@ -70,6 +73,7 @@ impl<'a, 'r> StoredInstance<'a> for BridgedResource<'a, 'r> {
         }
         let from = self.stored.version();
         let mut fields = self.entry.pulumi_fields(from);
+        add_missing(&mut fields, self.entry.pulumi_fields(to));
         if let Some(chain) = self.chain() {
             chain.restore_removed(from, to, &mut fields);
         }
@@ -88,10 +92,10 @@ impl<'a, 'r> StoredInstance<'a> for BridgedResource<'a, 'r> {
         splice: &mut Splice<'a>,
         version: u64,
         attributes: &Attributes,
-        _: Option<&Schema>,
+        schema: Option<&Schema>,
         old: Self::Kept,
     ) -> Result<(), Stop<'static>> {
-        let fields = self.entry.pulumi_fields(version);
+        let fields = schema.map(|schema| self.entry.pulumi_fields_of(schema)).unwrap_or_default();
         let mut properties = old.outputs.rewrite(attributes, &fields).map_err(explain)?.properties;
         let id = attributes.root.child("id");
         if id != old.id.as_ref() {
@@ -113,6 +117,14 @@ impl<'a, 'r> StoredInstance<'a> for BridgedResource<'a, 'r> {
         Ok(())
     }
 
+    fn reconcile(given: &Node, answer: Node, schema: Option<&Schema>) -> Node {
+        answer::reconcile(given, answer, schema.map(|schema| &schema.root))
+    }
+
+    fn binary_failed(call: FailedCall<'_>) -> Finding<'_> {
+        Finding::PulumiBinaryFailed(call)
+    }
+
     fn step_missing(step: MissingStep<'_>) -> Finding<'_> {
         Finding::PulumiStepMissing(step)
     }
@@ -124,6 +136,19 @@ impl<'a, 'r> StoredInstance<'a> for BridgedResource<'a, 'r> {
                 ..
             } => explain(cause),
             _ => Finding::PulumiStepFailed(error),
+        }
+    }
+}
+
+/// A release that is not recorded may have had attributes that only later schemas show.
+fn add_missing(fields: &mut Fields, later: Fields) {
+    for (name, mut field) in later {
+        if let Some(own) = fields.get_mut(&name) {
+            if let Some((own, later)) = own.layout.fields_mut().zip(field.layout.fields_mut()) {
+                add_missing(own, std::mem::take(later));
+            }
+        } else if fields.values().all(|own| own.name != field.name) {
+            fields.insert(name, field);
         }
     }
 }

@@ -1,10 +1,15 @@
 //! Walks a Pulumi state, and plans each resource: a stamp by default, and the steps on request.
 
+mod answer;
 mod bridged;
+mod hazards;
+pub(crate) mod identify;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bridged::BridgedResource;
+use identify::{Identified, Unidentified, identify, is_never_bridged};
+use semver::Version;
 
 use super::action::{Action, Grounds};
 use super::census::{Census, Standing};
@@ -14,8 +19,9 @@ use super::finding::Finding;
 use super::perform::{Performed, Performer};
 use super::report::{Format, HeldResource, NoteKind, Status};
 use super::target::TargetRelease;
+use super::verdict::judge;
 use crate::engine::Stored;
-use crate::engine::catalogue::TypeEntry;
+use crate::engine::target::{Position, Release};
 use crate::rollout::{Decision, Reason};
 use crate::state::StateError;
 use crate::state::json::{Object, Raw, Splice};
@@ -38,10 +44,24 @@ pub(super) fn plan(
     let vault = Vault::of(state.secrets_provider.as_ref(), context.options.passphrase.as_ref());
     let mut planner = PulumiPlanner { context, draft, splice: Splice::new(root), vault: &vault };
     let mut censuses = BTreeMap::new();
+    let mut releases = BTreeSet::new();
     for resource in resources {
-        let package = resource.token.split(':').next().unwrap_or_default();
+        let package = resource.package();
+        let outputs = resource.object.object("outputs")?.filter(|it| !it.members.is_empty());
+        let has = |key| outputs.as_ref().is_some_and(|outputs| outputs.exact(key).is_some());
+        if is_never_bridged(package) && !has(meta::KEY) && !has(delta::KEY) {
+            continue;
+        }
         let new = || Census::new(TargetRelease::pulumi(package, context));
-        planner.plan_resource(resource, censuses.entry(package).or_insert_with(new))?;
+        let census = censuses.entry(package).or_insert_with(new);
+        if let Some(release) = &resource.provider_release
+            && releases.insert((package, release))
+        {
+            planner.check_number(&census.target, release);
+        }
+        if let Some(outputs) = outputs {
+            planner.plan_resource(resource, outputs, census)?;
+        }
     }
     let PulumiPlanner { splice, .. } = planner;
     censuses.into_values().for_each(|census| census.summarise(draft));
@@ -61,19 +81,37 @@ struct PulumiPlanner<'a, 'c> {
 }
 
 impl<'a> PulumiPlanner<'a, '_> {
+    /// People take the number that they see in the stack for the one that `--provider` wants.
+    fn check_number(&mut self, target: &TargetRelease<'_>, recorded: &Version) {
+        let given = self.context.release_of(target.provider());
+        let package = target.catalogue().and_then(|catalogue| catalogue.pulumi.as_ref());
+        if matches!(given, Some(Release::Exact(given)) if given == recorded)
+            && target.steps.binary.is_none()
+            && let Some(&wraps) = package.and_then(|package| package.wraps.get(&recorded.major))
+            && wraps != recorded.major
+        {
+            self.draft.note_on_file(&Finding::PulumiNumberGiven {
+                package: &target.label,
+                target: target.named(),
+                major: recorded.major,
+                wraps,
+                is_upgrading: self.context.options.upgrade_pulumi,
+            });
+        }
+    }
+
     fn plan_resource(
         &mut self,
         resource: &Resource<'a>,
+        outputs: Object<'a>,
         census: &mut Census<'_>,
     ) -> Result<(), StateError> {
         let urn = resource.urn.as_ref();
         let _span = tracing::info_span!("resource", address = urn).entered();
-        let outputs = resource.object.object("outputs")?.filter(|it| !it.members.is_empty());
-        let Some(outputs) = outputs else { return Ok(()) };
         let meta = outputs.exact(meta::KEY).map(Raw::value).transpose()?;
-        let (resource_type, entry, meta) =
-            match identify(&resource.token, meta.as_ref(), &census.target) {
-                Ok(identified) => identified,
+        let (Identified { resource_type, entry, written_under }, meta) =
+            match look_up(resource, meta.as_ref(), &census.target) {
+                Ok(found) => found,
                 Err(finding) => {
                     self.draft.note(urn, &finding);
                     self.draft.coverage.count(false);
@@ -81,9 +119,14 @@ impl<'a> PulumiPlanner<'a, '_> {
                 }
             };
         let has_delta = outputs.exact(delta::KEY).is_some();
-        let stored = meta.stored(!has_delta && !census.target.is_framework(entry));
+        let stored = meta.stored(!has_delta && !census.target.is_framework(entry, &written_under));
         let mut standing = census.count(resource_type, stored.version(), false);
-        // Pulumi's naming habits are trusted only to tell that nothing is due.
+        if census.target.catalogue().is_some_and(|catalogue| !catalogue.restarts.is_empty()) {
+            let verdict =
+                judge(&census.target, resource_type, stored.version(), Some(&written_under));
+            standing = Standing::new(verdict, standing.entry);
+        }
+        // Pulumi's providers keep some types that Terraform's have dropped.
         if standing.is_refused() && entry.highest() == 0 {
             let finding = Finding::TokenNotInRelease(census.target.named());
             standing = Standing::new(finding.into(), standing.entry);
@@ -104,6 +147,7 @@ impl<'a> PulumiPlanner<'a, '_> {
             outputs,
             meta,
             stored,
+            highest: entry.highest_in(&written_under).unwrap_or(0),
             target,
             vault,
         };
@@ -117,10 +161,14 @@ impl<'a> PulumiPlanner<'a, '_> {
         lacks_target: bool,
     ) -> Result<(), StateError> {
         let (urn, options) = (bridged.resource.urn.as_ref(), self.context.options);
-        let due = raise_to.unwrap_or_else(|| bridged.entry.highest());
-        let needs_stamp = bridged.stored == Stored::Unmarked && bridged.entry.highest() > 0;
+        let due = raise_to.unwrap_or(bridged.highest);
+        let release = bridged.resource.provider_release.as_ref();
+        let is_gated = bridged.stored == Stored::Unmarked && due > 0;
+        let release_with_flag = release.filter(|release| {
+            is_gated && own_flag_from(bridged.target).is_some_and(|first| *release >= first)
+        });
+        let needs_stamp = is_gated && release_with_flag.is_none();
         if needs_stamp {
-            let release = bridged.resource.provider_release.as_ref();
             let decision = options.rollout.decide(&bridged.target.label, release);
             if !decision.on {
                 // A target release may be older than the type's first migration.
@@ -142,10 +190,16 @@ impl<'a> PulumiPlanner<'a, '_> {
         self.act(for_the_bridge, bridged)?;
         let is_behind = raise_to.is_some() || lacks_target;
         if is_behind && !needs_stamp && !options.upgrade_pulumi {
-            self.draft.note(urn, &Finding::LeftToBridge { stored: bridged.stored.version(), due });
+            let finding = match release_with_flag {
+                Some(release) => {
+                    Finding::ReleaseSetsFlag { package: &bridged.target.label, release, due }
+                }
+                None => Finding::LeftToBridge { stored: bridged.stored.version(), due },
+            };
+            self.draft.note(urn, &finding);
         }
         if (needs_stamp || is_behind) && bridged.outputs.exact(delta::KEY).is_none() {
-            self.warn_of_dropped(bridged, due);
+            hazards::warn(self.draft, bridged, due)?;
         }
         Ok(())
     }
@@ -163,54 +217,42 @@ impl<'a> PulumiPlanner<'a, '_> {
 
     fn hold(&mut self, bridged: &BridgedResource<'a, '_>, due: u64, decision: &Decision) {
         let package = bridged.target.label.as_str();
-        self.draft.note(&bridged.resource.urn, &Finding::HeldByFlag { package, due, decision });
+        let own_flag_from = own_flag_from(bridged.target);
+        let finding = Finding::HeldByFlag { package, due, decision, own_flag_from };
+        self.draft.note(&bridged.resource.urn, &finding);
         let stage = if let Reason::Stage(stage) = decision.reason { stage } else { None };
         self.draft.held.push(HeldResource { provider: package.to_owned(), stage });
     }
+}
 
-    /// Without a delta, the bridge fits outputs to the new schema before any step sees them.
-    fn warn_of_dropped(&mut self, bridged: &BridgedResource<'a, '_>, to: u64) {
-        let from = bridged.stored.version();
-        let declaring_chain = bridged.chain().filter(|chain| {
-            chain.route(from, to).is_ok() || chain.removed(from, to).next().is_some()
-        });
-        let mut dropped: Vec<String> = match declaring_chain {
-            Some(chain) => chain.removed(from, to).map(|(_, field)| field.name.clone()).collect(),
-            None => {
-                let (old, new) =
-                    (bridged.entry.pulumi_fields(from), bridged.entry.pulumi_fields(to));
-                let removed = old.into_iter().filter(|(name, _)| !new.contains_key(name));
-                removed.map(|(_, field)| field.name).collect()
-            }
-        };
-        dropped.retain(|property| bridged.outputs.exact(property).is_some_and(|it| !it.is_null()));
-        if dropped.is_empty() {
-            return;
-        }
-        let finding = match declaring_chain {
-            Some(_) => Finding::BridgeDropsInput { properties: &dropped },
-            None => Finding::BridgeMayDropInput { properties: &dropped },
-        };
-        self.draft.note(&bridged.resource.urn, &finding);
-    }
+/// The Pulumi release from which the provider turns the flag on in its own code.
+fn own_flag_from<'c>(target: &TargetRelease<'c>) -> Option<&'c Version> {
+    target.catalogue()?.pulumi.as_ref()?.sets_flag_from.as_ref()
 }
 
 /// A resource's Terraform type and its `__meta`, or why it cannot be checked.
-fn identify<'t>(
-    token: &str,
+fn look_up<'t, 'c>(
+    resource: &Resource<'_>,
     meta: Option<&serde_json::Value>,
-    target: &'t TargetRelease<'_>,
-) -> Result<(&'static str, &'static TypeEntry, Meta), Finding<'t>> {
+    target: &'t TargetRelease<'c>,
+) -> Result<(Identified<'c>, Meta), Finding<'t>> {
     let Some(catalogue) = target.catalogue() else {
         return Err(Finding::PackageNotRecorded { package: &target.label });
     };
-    let resource_type =
-        catalogue.type_of_token(target.provider(), token).ok_or(Finding::TokenUnknown)?;
-    let entry = target.entry(resource_type).ok_or(Finding::TokenUnknown)?;
     let meta = Meta::read(meta).map_err(Finding::MetaUnreadable)?;
-    // Such a type is known only by Pulumi's naming habits, which a version contradicts.
-    if entry.highest() == 0 && meta.stored(false).version() > 0 {
+    let (token, stored) = (resource.token.as_ref(), meta.stored(false).version());
+    let mut identified =
+        match identify(catalogue, token, resource.provider_release.as_ref(), stored) {
+            Ok(identified) => identified,
+            Err(Unidentified::Unknown) => return Err(Finding::TokenUnknown),
+            Err(Unidentified::Ambiguous) => return Err(Finding::TokenAmbiguous),
+        };
+    // Pulumi's providers raise some versions in patches of their own.
+    if identified.entry.highest() == 0 && stored > 0 {
         return Err(Finding::TokenContradictsVersion);
     }
-    Ok((resource_type, entry, meta))
+    if let Some(release) = target.position().and_then(Position::lower) {
+        identified = identified.follow_to(catalogue, token, release);
+    }
+    Ok((identified, meta))
 }

@@ -20,8 +20,8 @@ pub(super) struct ManagedInstance<'a> {
     /// The text of `attributes` or `attributes_flat`.
     pub(super) body: Raw<'a>,
     pub(super) is_flat: bool,
-    pub(super) entry: Option<&'static TypeEntry>,
-    pub(super) steps: Arc<StepSource>,
+    pub(super) entry: Option<&'a TypeEntry>,
+    pub(super) steps: Arc<StepSource<'a>>,
 }
 
 impl<'a> StoredInstance<'a> for ManagedInstance<'a> {

@@ -113,7 +113,7 @@ fn plan_format_4(
 }
 
 struct TerraformPlanner<'a, 'c> {
-    context: Context<'c>,
+    context: Context<'a>,
     draft: &'c mut Draft,
     splice: Splice<'a>,
     addresses: ProviderAddresses<'a>,
@@ -159,7 +159,7 @@ impl<'a> TerraformPlanner<'a, '_> {
         &mut self,
         resource: &Resource<'a>,
         instance: Instance<'a>,
-        census: &mut Census<'_>,
+        census: &mut Census<'a>,
     ) -> Result<(), StateError> {
         let (body, is_flat) = match instance.body {
             Body::Json(body) => (body, false),

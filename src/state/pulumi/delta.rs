@@ -30,7 +30,7 @@ pub(super) struct Recovered {
 }
 
 /// Whether the delta holds values of its own, which the outputs lack.
-pub(super) fn holds_values(delta: &Node) -> bool {
+pub(crate) fn holds_values(delta: &Node) -> bool {
     delta.any(&|node| node.child("replace").is_some_and(|replace| replace.child("raw").is_some()))
 }
 

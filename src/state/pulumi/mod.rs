@@ -56,6 +56,12 @@ pub(crate) struct Resource<'a> {
     pub(crate) provider_release: Option<Version>,
 }
 
+impl Resource<'_> {
+    pub(crate) fn package(&self) -> &str {
+        self.token.split(':').next().unwrap_or_default()
+    }
+}
+
 pub(super) fn is_state(root: &Object<'_>) -> Result<bool, StateError> {
     let is_object = |key| root.field(key).map(|found| found.is_some_and(Raw::is_object));
     Ok(match root.field("version")? {

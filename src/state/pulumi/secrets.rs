@@ -14,7 +14,7 @@ use crate::state::json::{Object, Raw, compact};
 use crate::system::hold;
 
 /// An object with this key is one special value, of the kind that the key's value names.
-const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
+pub(crate) const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
 const SECRET: &str = "1b47061264138c4ac30d75fd1eb44270";
 const ROUNDS: u32 = 1_000_000;
 

@@ -28,7 +28,7 @@ pub(super) fn storage(folder: &Path, inputs: &Inputs) -> Result<Storage> {
         None if url.is_empty() => "Pulumi Cloud, or a backend that nobody here is logged in to",
         _ => "Pulumi Cloud",
     };
-    Ok(Storage::unreachable(store.to_owned(), folder, "pulumi stack export", "pulumi stack import"))
+    Ok(Storage::unreachable_stack(store.to_owned(), folder))
 }
 
 fn project_name(project_file: &Path) -> Result<String> {

@@ -41,6 +41,20 @@ impl Storage {
         let command = format!("(cd {} && {pull} | upstate apply - | {push})", quoted(folder));
         Self::Unreachable { store, command }
     }
+
+    /// `stack import` overwrites whatever is there. So the command imports only a change, and only
+    /// if the stack is still as it was exported.
+    pub(super) fn unreachable_stack(store: String, folder: &Path) -> Self {
+        let steps = [
+            &format!("cd {}", quoted(folder)),
+            "t=$(mktemp -d)",
+            r#"pulumi stack export > "$t/old""#,
+            r#"upstate apply - < "$t/old" > "$t/new""#,
+            r#"if ! cmp -s "$t/old" "$t/new"; then pulumi stack export | cmp - "$t/old""#,
+            r#"pulumi stack import --file "$t/new"; fi"#,
+        ];
+        Self::Unreachable { store, command: format!("({})", steps.join(" && ")) }
+    }
 }
 
 /// A folder as one word of a shell command, which no program takes for an option.

@@ -176,7 +176,7 @@ fn a_project_names_its_backend_or_takes_the_login(#[case] project: &str, #[case]
 #[case(
     "name: web\nbackend:\n  url: https://api.pulumi.com",
     "command",
-    "(cd DIR && pulumi stack export | upstate apply - | pulumi stack import)"
+    "(cd DIR && t=$(mktemp -d) && pulumi stack export"
 )]
 #[case("name: web", "store", "nobody here is logged in")]
 #[case("name: web\nbackend: *shared", "error", "line 2: upstate cannot read `backend`")]

@@ -4,6 +4,7 @@
 mod advice;
 mod differential;
 mod identities;
+mod pulumi;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

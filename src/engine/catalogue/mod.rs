@@ -2,28 +2,50 @@
 //!
 //! The data is written by `upstate provider record` and described in `docs/catalogues.md`.
 
+pub(crate) mod file;
+mod pulumi;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
+use std::sync::OnceLock;
 
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-use super::shape::{Field, Fields, Layout, camel_case};
-
 #[derive(Debug, Deserialize)]
 pub(crate) struct Catalogue {
+    /// The Terraform name. A shipped catalogue has none, and its types start with it.
+    provider: Option<String>,
     /// Oldest first.
     pub(crate) releases: Vec<Version>,
     /// Those that have no binary to ask, and were read from the provider's source.
     #[serde(default)]
     pub(crate) from_source: Vec<Version>,
+    /// The releases in which the schema versions were numbered anew.
+    #[serde(default)]
+    pub(crate) restarts: Vec<Version>,
+    pub(crate) pulumi: Option<PulumiPackage>,
     pub(crate) types: BTreeMap<String, TypeEntry>,
+    /// The types behind each token, which is in lower case.
     #[serde(skip)]
-    by_token: HashMap<String, String>,
-    /// Types that are at version 0 in every release, by their name without underscores.
-    #[serde(skip)]
-    unversioned: HashMap<String, String>,
+    by_token: OnceLock<HashMap<String, Vec<String>>>,
     #[serde(skip)]
     first_with_identities: Option<usize>,
+}
+
+/// The releases, by index, in which a schema version means the same.
+pub(crate) type Numbering = Range<usize>;
+
+/// The Pulumi provider that wraps this one.
+#[derive(Debug, Deserialize, Serialize)]
+pub(crate) struct PulumiPackage {
+    package: String,
+    /// By Pulumi major version, the Terraform one. Empty if `releases` are Pulumi's own.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) wraps: BTreeMap<u64, u64>,
+    /// From this Pulumi release on, its code sets `EnableZeroDefaultSchemaVersion`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) sets_flag_from: Option<Version>,
 }
 
 #[derive(Debug, Default, Deserialize, Serialize)]
@@ -93,6 +115,9 @@ pub(crate) enum Type {
 #[serde(default)]
 pub(crate) struct PulumiNames {
     tokens: Vec<String>,
+    /// For a token that another type has too: the Pulumi major versions in which it is this one's.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    majors: BTreeMap<String, Vec<u64>>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     renamed: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
@@ -110,34 +135,22 @@ impl PulumiNames {
 impl Catalogue {
     pub(crate) fn parse(json: &str) -> serde_json::Result<Self> {
         let mut catalogue: Self = serde_json::from_str(json)?;
-        for (name, entry) in &catalogue.types {
-            // A token that two types have had belongs to the one that is recorded.
-            for token in &entry.pulumi.tokens {
-                catalogue.by_token.insert(token.to_ascii_lowercase(), name.clone());
-            }
-            if entry.highest() == 0 {
-                catalogue.unversioned.insert(name.replace('_', ""), name.clone());
-            }
-        }
         let with_identities = catalogue.types.values().flat_map(|entry| entry.identities.keys());
         catalogue.first_with_identities = with_identities.min().copied();
         Ok(catalogue)
     }
 
-    /// The Terraform type behind a Pulumi token.
-    ///
-    /// Types with migrations come from the table alone. Pulumi's naming habits give some wrong
-    /// answers, so they are trusted only to recognise types on which no step will ever run.
-    pub(crate) fn type_of_token(&self, provider: &str, token: &str) -> Option<&str> {
-        let token = token.to_ascii_lowercase();
-        let by_habit = || {
-            let mut parts = token.split(':').skip(1);
-            let (module, name) = (parts.next()?.split('/').next()?, parts.next()?);
-            [format!("{provider}{module}{name}"), format!("{provider}{name}"), name.to_owned()]
-                .iter()
-                .find_map(|squashed| self.unversioned.get(squashed))
-        };
-        self.by_token.get(&token).or_else(by_habit).map(String::as_str)
+    /// The numbering that the release at `index` belongs to.
+    pub(crate) fn numbering_of(&self, index: usize) -> Numbering {
+        let is_restart = |index: &usize| self.restarts.contains(&self.releases[*index]);
+        let end = (index + 1..self.releases.len()).find(is_restart);
+        (0..=index).rfind(is_restart).unwrap_or(0)..end.unwrap_or(self.releases.len())
+    }
+
+    /// Whether `version` may have been written before the numbering of `release` began.
+    pub(crate) fn may_predate(&self, entry: &TypeEntry, version: u64, release: usize) -> bool {
+        !self.restarts.is_empty()
+            && entry.highest_in(&(0..self.numbering_of(release).start)) >= Some(version)
     }
 
     /// Whether a binary was asked about this release, so that what it does not list is not there.
@@ -156,6 +169,11 @@ impl TypeEntry {
         self.versions.iter().flatten().copied().max().unwrap_or(0)
     }
 
+    /// `None` if none of these releases has the type.
+    pub(crate) fn highest_in(&self, releases: &Numbering) -> Option<u64> {
+        releases.clone().filter_map(|release| self.version_in(release)).max()
+    }
+
     /// The schema version in a release, if that has the type.
     pub(crate) fn version_in(&self, release: usize) -> Option<u64> {
         self.versions.get(release).copied().flatten()
@@ -164,44 +182,6 @@ impl TypeEntry {
     /// The schema at `version`, or else at the next version that a recorded release has.
     pub(crate) fn schema_from(&self, version: u64) -> Option<&Schema> {
         self.schemas.range(version..).next().map(|(_, schema)| schema)
-    }
-
-    /// How Pulumi holds the attributes at `version`.
-    pub(crate) fn pulumi_fields(&self, version: u64) -> Fields {
-        match self.schema_from(version).map(|schema| self.layout(schema, &schema.root, "")) {
-            Some(Layout::Block(fields)) => fields,
-            _ => Fields::new(),
-        }
-    }
-
-    fn layout(&self, schema: &Schema, of: &Type, path: &str) -> Layout {
-        let names = &self.pulumi;
-        match of {
-            Type::String | Type::Number | Type::Bool => Layout::Scalar,
-            Type::Dynamic | Type::Tuple(_) => Layout::Unknown,
-            Type::Map(item) => Layout::Map(Box::new(self.layout(schema, item, path))),
-            Type::List(item) | Type::Set(item) => {
-                let item = Box::new(self.layout(schema, item, path));
-                let by_limit = schema.single.contains(path) && !names.plural.contains(path);
-                if by_limit || names.single.contains(path) {
-                    Layout::Single(item)
-                } else {
-                    Layout::List(item)
-                }
-            }
-            Type::Object(members) => {
-                let fields = members.iter().map(|(name, member)| {
-                    let path = join(path, name);
-                    let field = Field {
-                        name: names.renamed.get(&path).cloned().unwrap_or_else(|| camel_case(name)),
-                        layout: self.layout(schema, member, &path),
-                        secret: schema.sensitive.contains(&path),
-                    };
-                    (name.clone(), field)
-                });
-                Layout::Block(fields.collect())
-            }
-        }
     }
 }
 

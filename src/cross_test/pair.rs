@@ -2,19 +2,6 @@
 //!
 //! A recording is JSON Lines, one call of the provider's `UpgradeResourceState` per line.
 //! `docs/library.md` gives the fields and the rules of comparison.
-//!
-//! # Example
-//! ```
-//! use upstate::{Registry, cross_test::Pair};
-//!
-//! for line in std::fs::read_to_string("testdata/pairs/aws_eks_cluster.jsonl")?.lines() {
-//!     let pair: Pair = line.parse()?;
-//!     if pair.is_model() {
-//!         pair.check(Registry::built_in())?;
-//!     }
-//! }
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
 
 use std::str::FromStr;
 
@@ -23,8 +10,6 @@ use serde_json::Value;
 
 use crate::engine::catalogue::{Type, TypeEntry, join};
 use crate::engine::{Attributes, Registry, Request, Scalar, Stored, UpgradeError, convert};
-#[cfg(feature = "plugin")]
-pub use crate::plugin::verify::{Comparison, Proof, ProviderError, RealProvider};
 use crate::state::terraform::flatmap;
 use crate::upgraders::{Leftovers, Recorded};
 
