@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -93,11 +92,7 @@ func (f form) applied(t *testing.T, manager secrets.Manager, token tokens.Type, 
 	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
 	require.NoError(t, os.WriteFile(path, saved, 0o600))
 
-	command := exec.Command("../target/debug/upstate", append([]string{"apply", folder, "--auto-approve"}, args...)...)
-	command.Env = []string{"UPSTATE_DATA_DIR=" + t.TempDir(), "PULUMI_CONFIG_PASSPHRASE=" + phrase}
-	report, err := command.CombinedOutput()
-	require.NoError(t, err, "run `cargo build` first\n%s", report)
-	require.Contains(t, string(report), "1 upgraded")
+	require.Contains(t, upstate(t, append([]string{"apply", folder, "--auto-approve"}, args...)...), "1 upgraded")
 
 	written := must(os.ReadFile(path))
 	// Pulumi's JSON Schema rejects its own exports where they hold a secret.

@@ -6,7 +6,7 @@
 //! | upgrade one resource | [`Registry::upgrade`] |
 //! | stage the rule that a missing version means 0 | [`Rollout`] |
 //! | upgrade a whole state | [`plan()`] |
-//! | prove upgraders against a real provider | [`cross_test`] |
+//! | prove upgraders against a real provider, or on recorded stacks | [`cross_test`] |
 //!
 //! With `default-features = false` this is all there is: no async runtime, network or file access.
 //! The `plugin` feature adds the cross-tests that run a provider binary.

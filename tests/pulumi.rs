@@ -312,3 +312,44 @@ fn a_target_with_the_number_of_the_pulumi_release_is_doubted(
 
     assert_eq!(verdict(&plan(&state, &targeting("aws", target).upgrade_pulumi(upgrade))), expected);
 }
+
+#[rstest]
+#[case::in_its_own_release(
+    "azure:sql/sqlServer:SqlServer",
+    Some("5.89.0"),
+    "",
+    "current type-removed",
+    1
+)]
+#[case::release_unknown("azure:sql/sqlServer:SqlServer", None, "", "current type-removed", 0)]
+#[case::gone_from_the_target(
+    "azure:sql/sqlServer:SqlServer",
+    None,
+    "azure@4.74.0",
+    "blocked type-removed",
+    1
+)]
+#[case::kept_in_google_beta(
+    "gcp:runtimeconfig/config:Config",
+    None,
+    "gcp@7.33.0",
+    "current unchecked",
+    0
+)]
+fn a_type_that_terraforms_provider_removed(
+    #[case] token: &str,
+    #[case] release: Option<&str>,
+    #[case] target: &str,
+    #[case] expected: &str,
+    #[case] checked: u64,
+) {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.json", recorded_by(release, token, None).to_string());
+    let option = if target.is_empty() { "" } else { "--provider" };
+
+    let state = sandbox.run(&format!("audit s.json --format json {option} {target}")).state();
+
+    let verdict =
+        format!("{} {}", state["status"].as_str().unwrap(), kinds(&state["notes"]).join(" "));
+    assert_eq!((verdict.as_str(), &state["coverage"]["checked"]), (expected, &json!(checked)));
+}

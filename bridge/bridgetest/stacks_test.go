@@ -53,7 +53,7 @@ func TestFiles(t *testing.T) {
 		"a byte order mark":     {file: "\uFEFF" + export},
 		"UTF-16":                {file: utf16(unicode.UseBOM)},
 		"a checkpoint":          {file: with(`"deployment":`, `"checkpoint": {"latest":`) + "}"},
-		"UTF-16 with no mark":   {utf16(unicode.IgnoreBOM), "stack.json: it looks like UTF-16"},
+		"UTF-16 with no mark":   {utf16(unicode.IgnoreBOM), "stack.json: line 1 is not valid JSON"},
 		"Latin-1":               {with("debian", "d\xe9bian"), "is not valid UTF-8"},
 		"empty":                 {"", "stack.json: line 1 is not valid JSON"},
 		"cut short":             {export[:strings.Index(export, "password")], "is not valid JSON"},

@@ -171,7 +171,8 @@ impl Replay<'_> {
         provider: &str,
         catalogue: &Catalogue,
     ) {
-        let Some(Identified { resource_type, entry, written_under }) = resource.identify(catalogue)
+        let Some(Identified { resource_type, entry, written_under, .. }) =
+            resource.identify(catalogue)
         else {
             let message = "its token is not in the catalogue, or its `__meta` is malformed";
             return self.fault(FaultKind::Unchecked, &resource.urn, message);

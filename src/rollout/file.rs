@@ -113,8 +113,8 @@ pub(crate) fn is_ours(bytes: &[u8]) -> bool {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     match text.parse::<toml::Table>() {
         Ok(table) if bytes.len() <= MAX_BYTES => table.contains_key(FLAG),
-        // With NULs between its letters, the name could be there unseen.
-        _ => text.contains(FLAG) || text.contains('\0'),
+        // In UTF-16 the name has NULs between its letters.
+        _ => text.replace('\0', "").contains(FLAG),
     }
 }
 

@@ -66,7 +66,7 @@ pub(super) fn take_prefix(query: &str) -> Result<(String, Vec<(String, String)>)
     if !prefix.is_empty() && !prefix.ends_with('/') {
         // Pulumi would keep its stacks under `team.pulumi/`, where no lock of upstate's would be.
         return Err(Error::config("the URL's prefix does not end in /")
-            .hint("end it so, or pipe `pulumi stack export` into `upstate apply -`"));
+            .hint("end it so, or upgrade the file of a `pulumi stack export`"));
     }
     Ok((prefix, others))
 }

@@ -40,7 +40,7 @@ func TestAnErrorHasThePlaceAndARemedy(t *testing.T) {
 		`line 9: "*" can only be "off"`:                valid + "aws = 'on'\n'*' = 'on'\n",
 		"line 8: expected value":                       valid + "aws = on\n",
 		"line 8 is not valid UTF-8":                    valid + "# caf\xe9\n",
-		"UTF-16 without a byte order mark":             utf16(t, unicode.IgnoreBOM, valid),
+		"probably using UTF-16":                        utf16(t, unicode.IgnoreBOM, valid),
 		"larger than 1 MiB":                            valid + strings.Repeat("#", maxBytes),
 	} {
 		_, err := Parse([]byte(file))

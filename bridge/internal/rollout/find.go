@@ -8,8 +8,6 @@ import (
 	"io"
 	"os"
 	"strings"
-
-	"upstate/bridge/internal/text"
 )
 
 const unnamedFile = "feature-flags.toml"
@@ -54,7 +52,8 @@ func find(fallback []byte) (file []byte, origin string, err error) {
 
 // isOurs also claims a broken file that names the flag: to pass over it could undo a kill switch.
 func isOurs(file []byte) bool {
-	source, _ := text.Decode(file)
+	// In UTF-16 the name has NULs between its letters.
+	source := strings.ReplaceAll(string(file), "\x00", "")
 	named := strings.Contains(source, flagName)
 	// Only an escape can spell the key otherwise, so most files of others need no parsing.
 	if !named && !strings.Contains(source, `\`) {

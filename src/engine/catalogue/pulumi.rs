@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use semver::Version;
 
-use super::{Catalogue, Numbering, Schema, Type, TypeEntry, join};
+use super::{Catalogue, Schema, Type, TypeEntry, join};
 use crate::engine::shape::{Field, Fields, Layout, camel_case};
 
 impl Catalogue {
@@ -31,12 +31,12 @@ impl Catalogue {
         types
     }
 
-    /// The numbering of the Terraform releases that a Pulumi release wraps.
-    pub(crate) fn numbering_in_pulumi(&self, release: &Version) -> Option<Numbering> {
+    /// The newest recorded release of the major version that a Pulumi release wraps, by index.
+    pub(crate) fn wrapped_by(&self, release: &Version) -> Option<usize> {
         let wraps = &self.pulumi.as_ref()?.wraps;
         let (_, major) = wraps.range(..=release.major).next_back().or(wraps.first_key_value())?;
         let last = self.releases.iter().rposition(|wrapped| wrapped.major <= *major);
-        Some(self.numbering_of(last.unwrap_or(0)))
+        Some(last.unwrap_or(0))
     }
 
     fn by_token(&self) -> &HashMap<String, Vec<String>> {

@@ -14,11 +14,18 @@ pub(super) fn is_never_bridged(package: &str) -> bool {
     NOT_BRIDGED.split(' ').any(|name| name == package)
 }
 
+/// pulumi-gcp wraps google-beta and pulumi-aws a fork, which keep types that Terraform's lack.
+pub(super) fn has_types_of_its_own(package: &str) -> bool {
+    matches!(package, "aws" | "gcp")
+}
+
 pub(crate) struct Identified<'c> {
     pub(crate) resource_type: &'c str,
     pub(crate) entry: &'c TypeEntry,
     /// The numbering that its schema version belongs to.
     pub(crate) written_under: Numbering,
+    /// Whether the stack records a release, and what that wraps is known to have the type.
+    pub(super) is_in_own_release: bool,
 }
 
 pub(crate) enum Unidentified {
@@ -38,15 +45,20 @@ pub(crate) fn identify<'c>(
     if let Some(release) = release {
         let in_release = types.iter().find(|(_, _, last_major)| release.major <= *last_major);
         let &(resource_type, entry, _) = in_release.unwrap_or(newest);
-        let written_under = catalogue.numbering_in_pulumi(release);
-        let written_under = written_under.unwrap_or_else(|| by_version(catalogue, entry, stored));
-        return Ok(Identified { resource_type, entry, written_under });
+        let wrapped = catalogue.wrapped_by(release);
+        let written_under = match wrapped {
+            Some(wrapped) => catalogue.numbering_of(wrapped),
+            None => by_version(catalogue, entry, stored),
+        };
+        let is_in_own_release = wrapped.is_some_and(|it| entry.version_in(it).is_some());
+        return Ok(Identified { resource_type, entry, written_under, is_in_own_release });
     }
 
     let identified = |&(resource_type, entry, _): &(&'c str, &'c TypeEntry, u64)| Identified {
         resource_type,
         entry,
         written_under: by_version(catalogue, entry, stored),
+        is_in_own_release: false,
     };
     let mut fitting =
         types.iter().filter(|(_, entry, _)| entry.highest() >= stored).map(identified);

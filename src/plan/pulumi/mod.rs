@@ -8,7 +8,7 @@ pub(crate) mod identify;
 use std::collections::{BTreeMap, BTreeSet};
 
 use bridged::BridgedResource;
-use identify::{Identified, Unidentified, identify, is_never_bridged};
+use identify::{Identified, Unidentified, has_types_of_its_own, identify, is_never_bridged};
 use semver::Version;
 
 use super::action::{Action, Grounds};
@@ -109,28 +109,18 @@ impl<'a> PulumiPlanner<'a, '_> {
         let urn = resource.urn.as_ref();
         let _span = tracing::info_span!("resource", address = urn).entered();
         let meta = outputs.exact(meta::KEY).map(Raw::value).transpose()?;
-        let (Identified { resource_type, entry, written_under }, meta) =
-            match look_up(resource, meta.as_ref(), &census.target) {
-                Ok(found) => found,
-                Err(finding) => {
-                    self.draft.note(urn, &finding);
-                    self.draft.coverage.count(false);
-                    return Ok(());
-                }
-            };
+        let (identified, meta) = match look_up(resource, meta.as_ref(), &census.target) {
+            Ok(found) => found,
+            Err(finding) => {
+                self.draft.note(urn, &finding);
+                self.draft.coverage.count(false);
+                return Ok(());
+            }
+        };
+        let Identified { resource_type, entry, ref written_under, .. } = identified;
         let has_delta = outputs.exact(delta::KEY).is_some();
-        let stored = meta.stored(!has_delta && !census.target.is_framework(entry, &written_under));
-        let mut standing = census.count(resource_type, stored.version(), false);
-        if census.target.catalogue().is_some_and(|catalogue| !catalogue.restarts.is_empty()) {
-            let verdict =
-                judge(&census.target, resource_type, stored.version(), Some(&written_under));
-            standing = Standing::new(verdict, standing.entry);
-        }
-        // Pulumi's providers keep some types that Terraform's have dropped.
-        if standing.is_refused() && entry.highest() == 0 {
-            let finding = Finding::TokenNotInRelease(census.target.named());
-            standing = Standing::new(finding.into(), standing.entry);
-        }
+        let stored = meta.stored(!has_delta && !census.target.is_framework(entry, written_under));
+        let standing = self.count(urn, &identified, stored.version(), census);
         self.draft.coverage.count(standing.is_checked);
         // Stamping and the bridge need no target, so its absence matters only to an upgrade here.
         let lacks_target = standing.note.as_ref().is_some_and(|it| it.kind == NoteKind::NoTarget);
@@ -147,11 +137,42 @@ impl<'a> PulumiPlanner<'a, '_> {
             outputs,
             meta,
             stored,
-            highest: entry.highest_in(&written_under).unwrap_or(0),
+            highest: entry.highest_in(written_under).unwrap_or(0),
             target,
             vault,
         };
         self.plan_bridged(&bridged, standing.raise_to, lacks_target)
+    }
+
+    /// Counts a resource, and says how it stands in the numbering that it was written under.
+    fn count<'c>(
+        &mut self,
+        urn: &str,
+        identified: &Identified<'c>,
+        stored: u64,
+        census: &mut Census<'c>,
+    ) -> Standing<'c> {
+        let Identified { resource_type, entry, is_in_own_release, .. } = *identified;
+        let mut standing = census.count(resource_type, stored, false);
+        let (target, mut releases) = (&census.target, identified.written_under.clone());
+        // A type that a later major version removes is judged up to its last release.
+        if is_in_own_release
+            && target.release().is_none()
+            && let Some(last) = releases.clone().rfind(|it| entry.version_in(*it).is_some())
+            && last + 1 < releases.end
+        {
+            self.draft.note(urn, &Finding::TypeRemovedFromNewest { provider: target.provider() });
+            releases.end = last + 1;
+        }
+        if releases != (0..entry.versions.len()) {
+            standing =
+                Standing::new(judge(target, resource_type, stored, Some(&releases)), Some(entry));
+        }
+        if standing.is_refused() && entry.highest() == 0 && has_types_of_its_own(&target.label) {
+            standing =
+                Standing::new(Finding::TokenNotInRelease(target.named()).into(), Some(entry));
+        }
+        standing
     }
 
     fn plan_bridged(
