@@ -189,6 +189,17 @@ fn an_unrelated_file_of_the_usual_name_is_left_alone(#[case] name: &str, #[case]
     assert_eq!(sandbox.text(name), text);
 }
 
+#[test]
+fn an_unnamed_file_that_is_no_text_is_passed_over_with_a_warning() {
+    let sandbox = Sandbox::new();
+    let utf16: Vec<u8> = FILE.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    sandbox.write("feature-flags.toml", utf16);
+
+    let status = sandbox.run("rollout status").exits(0);
+
+    status.says("the built-in flag file").says("feature-flags.toml is passed over").says("UTF-16");
+}
+
 /// The Go package has an evaluator of its own, and its tests read the same file.
 #[test]
 fn the_shared_vectors_hold() {

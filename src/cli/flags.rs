@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use super::shared::Shared;
 use super::spelling;
+use super::terminal::complain;
 use crate::error::{Error, ErrorKind, Result};
 use crate::rollout::file::{MAX_BYTES, is_ours};
 use crate::rollout::{DEFAULT_FILE, FlagError, Rollout};
@@ -36,7 +37,12 @@ impl FlagSource {
             return Ok(built_in(path, true));
         }
         match read_head(&path, MAX_BYTES + 1) {
-            Ok(bytes) if !is_named && !is_ours(&bytes) => Ok(built_in(path, true)),
+            Ok(bytes) if !is_named && !is_ours(&bytes) => {
+                if let Err(error) = crate::text::decode(&bytes) {
+                    complain("warning", &format!("{} is passed over: {error}", path.display()));
+                }
+                Ok(built_in(path, true))
+            }
             Ok(bytes) => Ok(Self { path, exists: true, is_taken: false, bytes }),
             Err(error) if may_lack && error.kind() == io::ErrorKind::NotFound => {
                 Ok(built_in(path, false))

@@ -113,8 +113,7 @@ pub(crate) fn is_ours(bytes: &[u8]) -> bool {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     match text.parse::<toml::Table>() {
         Ok(table) if bytes.len() <= MAX_BYTES => table.contains_key(FLAG),
-        // In UTF-16 the name has NULs between its letters.
-        _ => text.replace('\0', "").contains(FLAG),
+        _ => text.contains(FLAG),
     }
 }
 

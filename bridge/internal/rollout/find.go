@@ -8,6 +8,9 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const unnamedFile = "feature-flags.toml"
@@ -40,7 +43,9 @@ func find(fallback []byte) (file []byte, origin string, err error) {
 	}
 	// A provider runs in its user's project, where this name may be anyone's. Opening a pipe would block.
 	if status, err := os.Stat(unnamedFile); err == nil && status.Mode().IsRegular() {
-		if file, err := readLimited(unnamedFile); err == nil && isOurs(file) {
+		if file, err := readLimited(unnamedFile); err != nil {
+			fmt.Fprintf(os.Stderr, "upstate: warning: %v; the file is passed over\n", err)
+		} else if isOurs(file) {
 			return file, unnamedFile, nil
 		}
 	}
@@ -52,8 +57,7 @@ func find(fallback []byte) (file []byte, origin string, err error) {
 
 // isOurs also claims a broken file that names the flag: to pass over it could undo a kill switch.
 func isOurs(file []byte) bool {
-	// In UTF-16 the name has NULs between its letters.
-	source := strings.ReplaceAll(string(file), "\x00", "")
+	source, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(file))
 	named := strings.Contains(source, flagName)
 	// Only an escape can spell the key otherwise, so most files of others need no parsing.
 	if !named && !strings.Contains(source, `\`) {
