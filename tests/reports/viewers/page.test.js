@@ -49,10 +49,12 @@ test("the charts have the numbers of the JSON report", async () => {
   const isBehind = (note) => behind.includes(note.kind);
   const due = (state) => [...state.changes, ...state.notes.filter(isBehind)];
   const distinct = (key) => states.flatMap((it) => [...new Set(due(it).map((item) => item[key]))]);
-  const writer = ({ format, written_by: version }) =>
-    format === "pulumi" ? "Pulumi, unknown" : `Terraform ${version.match(/^\d+\.\d+/)[0]}`;
+  const writer = ({ format, written_by: version }) => {
+    const tool = format === "pulumi" ? "Pulumi" : "Terraform";
+    return version ? `${tool} ${version.match(/\d+\.\d+/)[0]}` : `${tool}, unknown`;
+  };
   const types = distinct("address").flatMap(
-    (it) => it?.match(/\b(aws|random)_\w+(?=\.)|aws:[\w/]+:\w+/)?.[0] ?? [],
+    (it) => it?.match(/\b(aws|random)_\w+(?=\.)|\w+:\w+\/\w+:\w+/)?.[0] ?? [],
   );
   const label = ({ status, coverage }) =>
     status === "current" && coverage.checked === 0 ? "unchecked" : status;
