@@ -22,6 +22,8 @@ pub(crate) enum ErrorKind {
     Provider,
     /// A provider binary may well work, but not in a way that upstate can call.
     UncallableProvider,
+    /// `tofu` or `terraform` could not download a provider or a module.
+    Fetch,
     /// A state is unusable.
     State,
     /// What was read is no state at all.

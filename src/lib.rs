@@ -58,6 +58,9 @@ mod config;
 mod workdir;
 
 #[cfg(feature = "cli")]
+mod check;
+
+#[cfg(feature = "cli")]
 mod fleet;
 
 #[cfg(feature = "cli")]

@@ -8,13 +8,19 @@ mod cloudflare;
 pub(crate) mod faults;
 mod google;
 mod random;
+mod schemas;
 mod shared;
+#[cfg(feature = "cli")]
+mod successors;
 
 use std::sync::{LazyLock, OnceLock};
 
 use crate::engine::catalogue::Catalogue;
 use crate::engine::target::{Position, Release};
 use crate::engine::{Attributes, Registry};
+pub(crate) use schemas::shipped_schema;
+#[cfg(feature = "cli")]
+pub(crate) use successors::Successors;
 
 impl Registry {
     /// The upgraders that ship with upstate. `docs/catalogues.md` lists them.

@@ -8,6 +8,7 @@ use clap::error::{ContextKind, ContextValue};
 use clap::{Parser, Subcommand};
 
 use super::apply::ApplyArgs;
+use super::check::CheckArgs;
 use super::rollback::RollbackArgs;
 use super::schema::SchemaName;
 use super::shared::Shared;
@@ -35,7 +36,7 @@ const TERRAFORM_OPTIONS: [&str; 11] = [
 #[derive(Parser)]
 #[command(name = "upstate", version, max_term_width = 100)]
 #[command(after_help = "Exit codes: 0 success; 1 an error, or a state failed or is blocked; \
-                        2 under --detailed-exitcode, an upgrade is due.")]
+                        2 under --detailed-exitcode, an upgrade is due. check has its own.")]
 pub(super) struct Cli {
     #[command(subcommand)]
     pub(super) command: Command,
@@ -45,6 +46,8 @@ pub(super) struct Cli {
 
 #[derive(Subcommand)]
 pub(super) enum Command {
+    /// Show what a provider release will break in configurations and states, and how to mend it
+    Check(CheckArgs),
     /// Show what is stored, what is behind, and which provider releases can open it
     Audit(StateArgs),
     /// Show what apply would change

@@ -13,7 +13,7 @@ pub(super) struct Criteria {
     pub(super) strict: bool,
     /// Accept a target that holds no state
     #[arg(long)]
-    allow_empty: bool,
+    pub(super) allow_empty: bool,
 }
 
 impl Criteria {

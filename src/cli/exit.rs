@@ -4,6 +4,6 @@
 pub(super) enum Exit {
     Success = 0,
     Failure = 1,
-    /// Only under `--detailed-exitcode`.
+    /// Only for `check`, and under `--detailed-exitcode`.
     Due = 2,
 }

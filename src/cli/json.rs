@@ -49,9 +49,9 @@ pub(super) fn frame(summary: &Summary, run: Option<&str>) -> (String, String) {
     (head, format!("\n  {tail}\n"))
 }
 
-pub(super) fn item(state: &StateReport, is_first: bool) -> String {
+pub(super) fn item(item: &impl Serialize, is_first: bool) -> String {
     let comma = if is_first { "" } else { "," };
-    format!("{comma}\n{}", pretty(state)).replace('\n', "\n    ")
+    format!("{comma}\n{}", pretty(item)).replace('\n', "\n    ")
 }
 
 pub(super) fn print(value: &impl Serialize) -> Result<()> {
@@ -59,7 +59,7 @@ pub(super) fn print(value: &impl Serialize) -> Result<()> {
 }
 
 /// JSON has to escape only some of what a terminal obeys.
-fn pretty(value: &impl Serialize) -> String {
+pub(super) fn pretty(value: &impl Serialize) -> String {
     let json = serde_json::to_string_pretty(value).expect("reports have only string keys");
     let mut safe = String::with_capacity(json.len());
     for letter in json.chars() {

@@ -5,6 +5,7 @@
 mod apply;
 mod args;
 mod backend;
+mod check;
 mod criteria;
 mod exit;
 mod flags;
@@ -68,7 +69,11 @@ fn run(cli: &Cli) -> Result<Exit> {
         anstream::ColorChoice::Never.write_global();
     }
     start_logging()?;
+    if !matches!(cli.command, Command::Check(_)) {
+        shared.format.refuse_sarif()?;
+    }
     match &cli.command {
+        Command::Check(args) => check::run(args, shared),
         Command::Audit(args) => states::audit(args, shared),
         Command::Plan(args) => states::plan(args, shared),
         Command::Apply(args) => apply::run(args, shared),

@@ -40,9 +40,9 @@ pub(super) struct Planning {
     #[arg(long)]
     pub(super) upgrade_pulumi: bool,
     #[command(flatten)]
-    plugins: PluginArgs,
+    pub(super) plugins: PluginArgs,
     /// Run no provider binary, wherever one is found
-    #[arg(long, conflicts_with_all = ["plugin_dir", "conform"])]
+    #[arg(long, conflicts_with_all = ["plugin_dir", "conform", "fetch"])]
     no_plugins: bool,
     /// Also fit instances at the current version to the provider's schema; needs its binary
     #[arg(long)]
@@ -92,11 +92,12 @@ impl Planning {
             let has_binary = |host: &Host| host.packages().iter().any(|it| same(&it.name));
             if Recorded::named(&terraform_name(name)).is_none()
                 && !options.catalogues.contains_key(&terraform_name(name))
+                && !self.plugins.fetch
                 && !host.as_ref().is_some_and(has_binary)
             {
                 let remedy = match spelling::nearest(name) {
                     Some(known) => format!("did you mean {known}?"),
-                    None => "pass --plugin-dir or --catalogue".to_owned(),
+                    None => "pass --plugin-dir or --catalogue, or --fetch it".to_owned(),
                 };
                 let warning =
                     format!("upstate has no catalogue of {name} and found no binary; {remedy}");

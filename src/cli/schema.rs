@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use schemars::generate::SchemaSettings;
 
 use super::exit::Exit;
-use super::{backend, json, rollback, rollout, runs};
+use super::{backend, check, json, rollback, rollout, runs};
 use crate::error::Result;
 use crate::fleet::file::FleetFile;
 use crate::rollout::file::FlagFile;
@@ -16,6 +16,8 @@ pub(super) enum SchemaName {
     Flags,
     /// The JSON of audit, plan and apply
     Report,
+    /// The JSON of check
+    Check,
     /// A fleet file
     Fleet,
     /// The JSON of backend check
@@ -36,6 +38,7 @@ pub(super) fn print(name: SchemaName) -> Result<Exit> {
     let schema = match name {
         SchemaName::Flags => read.into_root_schema_for::<FlagFile>(),
         SchemaName::Report => written.into_root_schema_for::<json::Report>(),
+        SchemaName::Check => written.into_root_schema_for::<check::Report>(),
         SchemaName::Fleet => read.into_root_schema_for::<FleetFile>(),
         SchemaName::Backend => written.into_root_schema_for::<backend::Report>(),
         SchemaName::Rollback => written.into_root_schema_for::<rollback::Report>(),

@@ -16,6 +16,7 @@ use crate::error::{Error, Result};
 use crate::fleet::{self, DataDir, Discovery, Fleet, Target, default_threads, discover};
 use crate::plan::Options;
 use crate::rollout::Rollout;
+use crate::text::masked;
 use crate::workdir::Inputs;
 
 #[derive(Args)]
@@ -50,6 +51,10 @@ pub(super) enum Intent<'a> {
     Write,
     /// The folder for the copies is not searched.
     CopyTo(&'a Path),
+    /// With the root modules that they belong to, and those that have none.
+    Check,
+    /// Only the root modules are, so no store is contacted.
+    CheckConfiguration,
 }
 
 impl StateArgs {
@@ -69,8 +74,14 @@ impl StateArgs {
     pub(super) fn discover(&self, intent: Intent<'_>) -> Result<Discovery> {
         // A mistake in a pattern is told before a long search.
         self.selecting.selection()?;
+        let is_storeless = matches!(intent, Intent::CheckConfiguration);
+        let is_repository = |target: &PathBuf| (self.workdirs || is_storeless) && target.is_dir();
         let (repositories, others): (Vec<_>, Vec<_>) =
-            self.targets.iter().cloned().partition(|target| self.workdirs && target.is_dir());
+            self.targets.iter().cloned().partition(is_repository);
+        if let Some(other) = others.first().filter(|_| is_storeless) {
+            let error = Error::usage("it is no folder, and --config-only takes only folders");
+            return Err(error.at(masked(&other.to_string_lossy())).hint("check the path"));
+        }
         let has_url = others.iter().any(|target| target.to_string_lossy().contains("://"));
         if !self.settings.backend_config.is_empty() && !has_url && repositories.is_empty() {
             return Err(Error::usage("-backend-config is for URL targets and --workdirs")
@@ -79,15 +90,23 @@ impl StateArgs {
         let pairs = if has_url { self.settings.pairs()? } else { Vec::new() };
         let mut targets = Target::of_arguments(&others, &pairs)?;
         for repository in &repositories {
-            let is_writing = !matches!(intent, Intent::Read);
-            targets.extend(Target::all_in(repository, &self.inputs()?, is_writing));
+            targets.extend(match intent {
+                Intent::Read => Target::all_in(repository, &self.inputs()?, false),
+                Intent::Write | Intent::CopyTo(_) => {
+                    Target::all_in(repository, &self.inputs()?, true)
+                }
+                Intent::Check => Target::to_check(repository, Some(&self.inputs()?)),
+                Intent::CheckConfiguration => Target::to_check(repository, None),
+            });
         }
         for path in &self.fleet {
             let listed = fleet::file::read(path)?;
             for name in listed.iter().flat_map(Target::providers).collect::<BTreeSet<_>>() {
                 spelling::check(name, &path.display().to_string());
             }
-            targets.extend(listed);
+            targets.extend(
+                listed.into_iter().map(|it| if is_storeless { it.without_store() } else { it }),
+            );
         }
         Ok(search(&targets, intent))
     }
@@ -125,7 +144,11 @@ fn search(targets: &[Target], intent: Intent<'_>) -> Discovery {
     if let Intent::CopyTo(out) = intent {
         skip.push(out.to_owned());
     }
-    discover(targets, &skip)
+    let mut found = discover(targets, &skip);
+    if matches!(intent, Intent::Check | Intent::CheckConfiguration) {
+        found.add_roots(targets);
+    }
+    found
 }
 
 fn selected(

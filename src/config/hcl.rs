@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
+use hcl_edit::expr::Expression;
 use hcl_edit::parser;
+use hcl_edit::template::Template;
 
 use super::repeated_keys::{self, Tree};
 use crate::error::{Error, Result};
@@ -21,6 +23,19 @@ const STACK_BYTES: usize = 16 << 20;
 pub(super) struct Parsed<'t, T> {
     pub(super) tree: T,
     pub(super) text: Cow<'t, str>,
+}
+
+pub(crate) fn parse_expression(text: &str) -> Result<Expression> {
+    parse(text.trim(), parser::parse_expr).map(|parsed| parsed.tree)
+}
+
+pub(crate) fn parse_template(text: &str) -> Result<Template> {
+    parse(text, parser::parse_template).map(|parsed| parsed.tree)
+}
+
+/// Whether a string of the JSON syntax is more than its text.
+pub(crate) fn is_template(text: &str) -> bool {
+    text.contains("${") || text.contains("%{")
 }
 
 /// Runs one of the parsers on a stack of its own, since the caller's may be nearly used up.

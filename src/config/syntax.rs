@@ -3,6 +3,7 @@
 //! JSON does not tell blocks from attributes, so whoever reads a body says which it expects.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::fmt;
 use std::path::Path;
 use std::rc::Rc;
@@ -16,13 +17,13 @@ use super::hcl::{self, Parsed};
 use crate::error::{Error, Result};
 use crate::state::StateError;
 use crate::state::json::Raw;
-use crate::text;
 
 /// A text, and what to call it in a message.
 pub(crate) struct ConfigFile {
     pub(crate) name: String,
     pub(crate) text: String,
     pub(crate) is_json: bool,
+    line_starts: OnceCell<Vec<usize>>,
 }
 
 /// Where something was written. Its line is counted only if a message shows it.
@@ -53,11 +54,15 @@ pub(crate) struct HclBlock<'a> {
 }
 
 impl ConfigFile {
+    pub(crate) fn new(name: String, text: String, is_json: bool) -> Rc<Self> {
+        Rc::new(Self { name, text, is_json, line_starts: OnceCell::new() })
+    }
+
     /// `None` if there is no such file.
     pub(crate) fn read(path: &Path) -> Result<Option<Rc<Self>>> {
         let is_json = path.extension().is_some_and(|extension| extension == "json");
         let name = path.strip_prefix(".").unwrap_or(path).display().to_string();
-        Ok(files::read_text(path)?.map(|text| Rc::new(Self { name, text, is_json })))
+        Ok(files::read_text(path)?.map(|text| Self::new(name, text, is_json)))
     }
 
     pub(crate) fn parse(self: &Rc<Self>) -> Result<SyntaxNode> {
@@ -69,7 +74,7 @@ impl ConfigFile {
         let Parsed { tree, text } = hcl::parse(&self.text, hcl_edit::parser::parse_body)?;
         let file = match text {
             Cow::Borrowed(_) => Rc::clone(self),
-            Cow::Owned(text) => Rc::new(Self { name: self.name.clone(), text, is_json: false }),
+            Cow::Owned(text) => Self::new(self.name.clone(), text, false),
         };
         Ok(file.native(tree, 0))
     }
@@ -131,10 +136,43 @@ impl ConfigFile {
     }
 }
 
+impl FileLine {
+    pub(crate) fn file(&self) -> &ConfigFile {
+        &self.file
+    }
+
+    /// Counted from 1.
+    pub(crate) fn line(&self) -> usize {
+        self.line_starts().partition_point(|start| *start <= self.offset)
+    }
+
+    pub(crate) fn whole_line(&self) -> &str {
+        let (starts, line) = (self.line_starts(), self.line());
+        &self.file.text[starts[line - 1]..starts.get(line).copied().unwrap_or(self.file.text.len())]
+    }
+
+    /// The place of a part of the native attribute that is here.
+    pub(crate) fn narrowed_to(&self, part: &impl Span) -> Self {
+        let start = part.span().filter(|_| !self.file.is_json).map_or(0, |span| span.start);
+        Self { file: Rc::clone(&self.file), offset: self.offset.max(start) }
+    }
+
+    /// How a part of the native attribute that is here was written.
+    pub(crate) fn text_of(&self, part: &impl Span) -> Option<&str> {
+        self.file.text.get(part.span().filter(|span| span.start >= self.offset)?)
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        self.file.line_starts.get_or_init(|| {
+            let ends = self.file.text.match_indices('\n').map(|(end, _)| end + 1);
+            std::iter::once(0).chain(ends).collect()
+        })
+    }
+}
+
 impl fmt::Display for FileLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let line = text::line_at(self.file.text.as_bytes(), self.offset);
-        write!(f, "{}: line {line}", self.file.name)
+        write!(f, "{}: line {}", self.file.name, self.line())
     }
 }
 
@@ -157,14 +195,20 @@ impl SyntaxNode {
     pub(crate) fn blocks(&self, kind: &str, labels: usize) -> Result<Vec<HclBlock<'_>>> {
         let mut blocks = Vec::new();
         for (_, node) in self.members().filter(|(name, _)| *name == kind) {
-            node.descend(labels, Vec::new(), &mut blocks).map_err(|place| {
+            blocks.extend(node.as_blocks(labels).map_err(|place| {
                 let labels = " \"LABEL\"".repeat(labels);
                 Error::config(format!("`{kind}` is not a block of the form {kind}{labels} {{ }}"))
                     .at(place)
                     .hint("correct it")
-            })?;
+            })?);
         }
         Ok(blocks)
+    }
+
+    /// The blocks that this member of a body stands for, or the place of what is no such block.
+    pub(crate) fn as_blocks(&self, labels: usize) -> Result<Vec<HclBlock<'_>>, &FileLine> {
+        let mut blocks = Vec::new();
+        self.descend(labels, Vec::new(), &mut blocks).map(|()| blocks)
     }
 
     fn descend<'a>(

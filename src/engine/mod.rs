@@ -12,6 +12,7 @@ mod node;
 mod outline;
 pub(crate) mod provider;
 mod registry;
+pub(crate) mod release_schema;
 mod removed;
 mod scalar;
 mod secrecy;

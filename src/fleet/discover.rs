@@ -13,7 +13,7 @@ use super::job::Job;
 use super::origin::Origin;
 use super::parallel::{REMOTE_THREADS, in_order};
 use super::selection::Selection;
-use super::target::{Target, TargetKind};
+use super::target::{Target, TargetKind, TargetOptions};
 use crate::error::Error;
 use crate::plan::Workdir;
 use crate::store::local::{FoundFile, find_in_folder, find_workspaces, read_limited};
@@ -28,9 +28,23 @@ pub(crate) struct Discovery {
     pub(super) targets: Vec<Arc<str>>,
     /// The states that a selection did not take.
     pub(super) left_out: Vec<Job>,
+    /// For `check`: the options of each target that has a `workdir`.
+    pub(super) roots: Vec<Arc<TargetOptions>>,
 }
 
 impl Discovery {
+    /// A target with a root module is then not empty, and a pattern may name a state's directory.
+    pub(crate) fn add_roots(&mut self, targets: &[Target]) {
+        let with_roots = targets.iter().filter(|target| target.options.workdir.is_some());
+        self.roots = with_roots.clone().map(|target| Arc::clone(&target.options)).collect();
+        let not_empty: HashSet<&str> = with_roots.filter_map(|it| it.name.as_deref()).collect();
+        self.targets.retain(|target| !not_empty.contains(&**target));
+        for job in &mut self.jobs {
+            job.other_locations
+                .extend(job.options.workdir.iter().map(|it| it.display().to_string()));
+        }
+    }
+
     /// Keeps the states that `selection` takes. An `--include` that matches none counts as a
     /// target with no state. Gives the `--exclude` options that match none.
     pub(crate) fn select(&mut self, selection: &Selection) -> Vec<String> {
@@ -48,6 +62,14 @@ impl Discovery {
         (self.jobs, self.left_out) = std::mem::take(&mut self.jobs).into_iter().partition(is_taken);
         let not_empty: HashSet<_> = self.left_out.iter().flat_map(|job| &job.targets).collect();
         self.targets.retain(|target| !not_empty.contains(target));
+        // A root whose states are left out must not be taken for one that has none.
+        let with_states: HashSet<_> =
+            self.left_out.iter().map(|job| &job.options.workdir).collect();
+        self.roots.retain(|root| {
+            let names = selection.names(root.workdir.iter().filter_map(|folder| folder.to_str()));
+            idle.see(&names);
+            selection.takes(&names) && !with_states.contains(&root.workdir)
+        });
         let idle = idle.into_words();
         self.targets.extend(idle.include.into_iter().map(Arc::from));
         idle.exclude
@@ -106,7 +128,7 @@ pub(crate) fn discover(targets: &[Target], skip: &[PathBuf]) -> Discovery {
         let inside = root.and_then(|root| path.strip_prefix(root).ok());
         job.relative = inside.or(path.file_name().map(Path::new)).unwrap_or(path).to_owned();
     }
-    Discovery { jobs, targets: names.into_iter().collect(), left_out: Vec::new() }
+    Discovery { jobs, targets: names.into_iter().collect(), ..Discovery::default() }
 }
 
 /// Of two targets for one state, the one that says more about it decides.

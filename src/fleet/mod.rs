@@ -5,6 +5,7 @@
 mod apply;
 mod approvals;
 mod backup;
+mod check;
 mod data_dir;
 mod discover;
 mod encrypted;
@@ -33,6 +34,7 @@ mod whereabouts;
 
 pub(crate) use apply::Writer;
 pub(crate) use approvals::Approvals;
+pub(crate) use check::{Checked, Entry};
 pub(crate) use data_dir::DataDir;
 pub(crate) use discover::{Discovery, discover};
 pub(crate) use guard::Guard;

@@ -13,7 +13,38 @@ impl Target {
     /// If `is_writing`, a directory whose states must not be written is a failure, and is not read.
     pub(crate) fn all_in(repository: &Path, inputs: &Inputs, is_writing: bool) -> Vec<Self> {
         let roots = Root::find(repository);
-        let targets = roots.iter().flat_map(|root| Self::of_root(root, inputs, is_writing));
+        Self::named(
+            repository,
+            roots.iter().flat_map(|root| Self::of_root(root, inputs, is_writing)),
+        )
+    }
+
+    /// Every configuration that no other calls. Without `inputs`, no backend is followed.
+    pub(crate) fn to_check(repository: &Path, inputs: Option<&Inputs>) -> Vec<Self> {
+        let mut targets = Vec::new();
+        for root in Root::find_uncalled(repository) {
+            let own = Self::of_configuration(&root.folder);
+            let mut of_states =
+                inputs.map(|it| Self::of_root(&root, it, false)).unwrap_or_default();
+            if root.is_project() {
+                let error = Error::config("upstate does not read Pulumi programs")
+                    .hint("run `pulumi preview` with the new release");
+                let kind = TargetKind::Unusable { name: root.folder.display().to_string(), error };
+                of_states.push(Self { kind, ..own });
+            } else if of_states.is_empty() {
+                of_states.push(own);
+            } else {
+                // One whose backend cannot be followed has not been told its directory.
+                for target in &mut of_states {
+                    Arc::make_mut(&mut target.options).workdir = Some(root.folder.clone());
+                }
+            }
+            targets.append(&mut of_states);
+        }
+        Self::named(repository, targets.into_iter())
+    }
+
+    fn named(repository: &Path, targets: impl Iterator<Item = Self>) -> Vec<Self> {
         let targets = targets.chain([Self::new(TargetKind::Nothing, Arc::default())]);
         targets
             .map(|target| Self { name: Some(repository.display().to_string()), ..target })

@@ -25,7 +25,7 @@ pub(super) enum TargetKind {
         others: PathBuf,
     },
     Remote(Settings, Scope),
-    /// It stands for a repository, which may have no root module and no project.
+    /// It leads to no state, as a repository may that has no root module and no project.
     Nothing,
     /// It is reported as one state that failed.
     Unusable {
@@ -100,6 +100,17 @@ impl Target {
         };
         let kind = kind.unwrap_or_else(|error| TargetKind::Unusable { name, error });
         Self::new(kind, Arc::new(options))
+    }
+
+    /// A root module alone, whose states are not looked for.
+    pub(super) fn of_configuration(directory: &Path) -> Self {
+        let options =
+            TargetOptions { workdir: Some(directory.to_owned()), ..TargetOptions::default() };
+        Self::new(TargetKind::Nothing, Arc::new(options))
+    }
+
+    pub(crate) fn without_store(self) -> Self {
+        Self { kind: TargetKind::Nothing, ..self }
     }
 
     /// The providers that it is given releases of.

@@ -8,6 +8,7 @@ use semver::Version;
 
 use super::workdir::Workdir;
 use crate::engine::provider::Provider;
+use crate::engine::release_schema::ReleaseSchema;
 use crate::error::Result;
 use crate::state::terraform::address::Source;
 
@@ -22,4 +23,15 @@ pub(crate) trait Binaries: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
         release: &Version,
         workdir: &dyn Workdir,
     ) -> Result<Option<Arc<dyn Provider>>>;
+
+    /// Downloads the release, so that it is found from now on. `false` without `--fetch`.
+    fn fetch(&self, source: &Source, release: &Version, workdir: &dyn Workdir) -> Result<bool>;
+
+    /// That release's full schema, from its binary or else from the cache.
+    fn schema(
+        &self,
+        source: &Source,
+        release: &Version,
+        workdir: &dyn Workdir,
+    ) -> Result<Option<Arc<ReleaseSchema>>>;
 }

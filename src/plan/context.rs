@@ -14,6 +14,19 @@ pub(crate) enum Depth {
     Upgrade,
     /// Also lists the attributes that change.
     Diff,
+    /// Runs the steps, decodes every instance, and notes what becomes of its values. Gives no bytes.
+    Check,
+}
+
+impl Depth {
+    pub(super) fn gives_bytes(self) -> bool {
+        matches!(self, Self::Upgrade | Self::Diff)
+    }
+
+    /// Whether the new attributes are compared with the stored ones.
+    pub(super) fn compares(self) -> bool {
+        matches!(self, Self::Diff | Self::Check)
+    }
 }
 
 /// What one state is planned with.
@@ -31,5 +44,11 @@ impl Context<'_> {
     /// The release that the options name for a provider, or else the fleet file.
     pub(super) fn release_of(&self, name: &str) -> Option<&Release> {
         self.options.releases.get(name).or(self.releases.get(name))
+    }
+
+    /// `check` is only about the providers that the options name, if they name any.
+    pub(super) fn judges(&self, name: &str) -> bool {
+        let named = &self.options.releases;
+        self.depth != Depth::Check || named.is_empty() || named.contains_key(name)
     }
 }

@@ -62,9 +62,9 @@ impl Draft {
 
     /// Ends the notes at these places with a remedy that was not known when they were added.
     pub(super) fn add_remedy(&mut self, places: &[usize], remedy: &Remedy<'_>) {
-        let ending = format!("; {remedy}");
+        let remedy = remedy.to_string();
         for &place in places {
-            self.notes[place].message += &ending;
+            self.notes[place].add_remedy(&remedy);
         }
     }
 

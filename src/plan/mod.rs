@@ -1,6 +1,6 @@
 //! The one planner: a state, the engine and the rollout in; changes, notes and new bytes out.
 //!
-//! `audit`, `plan` and `apply` all come through here, so `apply` writes what `plan` shows.
+//! `audit`, `plan`, `apply` and `check` all come through here, so `apply` writes what `plan` shows.
 //!
 //! `terraform` and `pulumi` walk a state, and take each instance the same way:
 //!
@@ -13,10 +13,12 @@
 mod action;
 mod binaries;
 mod census;
+mod concern;
 mod context;
 mod diff;
 mod document;
 mod draft;
+mod effects;
 mod finding;
 mod identity;
 mod instance;
@@ -25,7 +27,9 @@ mod options;
 mod perform;
 mod pulumi;
 mod readers;
+mod release;
 mod report;
+mod schemas;
 mod secrecy;
 mod sources;
 mod target;
@@ -39,9 +43,11 @@ pub use options::Options;
 pub use report::{Change, ChangeKind, Format, Note, NoteKind, Plan, Status};
 
 pub(crate) use binaries::Binaries;
+pub(crate) use concern::Concern;
 pub(crate) use context::{Context, Depth};
 pub(crate) use document::plan_in;
 pub(crate) use pulumi::identify::{Identified, identify};
 pub(crate) use report::{AttributeChange, Coverage, HeldResource as Held, ProviderSummary};
-pub(crate) use sources::well_known_names;
+pub(crate) use schemas::{Reference, reference_for};
+pub(crate) use sources::{well_known_names, well_known_source};
 pub(crate) use workdir::Workdir;

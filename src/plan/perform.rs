@@ -8,11 +8,13 @@ use super::action::Action;
 use super::context::Depth;
 use super::diff::diff;
 use super::draft::Draft;
+use super::effects;
 use super::finding::Finding;
-use super::instance::{Facts, Stop, StoredInstance};
+use super::instance::{Facts, Parse, Stop, StoredInstance};
 use super::report::{AttributeChange, ChangeKind};
 use super::upgrade::{NewAttributes, Upgraded, upgrade_attributes};
-use crate::engine::Registry;
+use crate::engine::release_schema::ValueType;
+use crate::engine::{Node, Registry};
 use crate::state::StateError;
 use crate::state::json::Splice;
 
@@ -88,7 +90,14 @@ impl<'a, 'p> Performer<'a, 'p> {
         'p: 'i,
     {
         let new = match upgrade_attributes(instance, to, self.registry, self.depth)? {
-            Upgraded::Needless => return Ok(Effect::Nothing),
+            Upgraded::Needless => {
+                let Facts { steps, is_flat, .. } = instance.facts();
+                if steps.schema.is_some() && !is_flat {
+                    let (stored, _) = instance.read(to, Parse::All)?;
+                    self.note_effects(instance.facts(), &stored.root, stored.root.clone());
+                }
+                return Ok(Effect::Nothing);
+            }
             Upgraded::Due => return Ok(Effect::Edited(Vec::new())),
             Upgraded::Done(new) => new,
         };
@@ -105,8 +114,33 @@ impl<'a, 'p> Performer<'a, 'p> {
             self.draft.note(address, &Finding::IdLost);
         }
         let Some(before) = before else { return Ok(Effect::Edited(Vec::new())) };
+        if self.depth == Depth::Check {
+            self.note_effects(instance.facts(), &before, attributes.root);
+            return Ok(Effect::Edited(Vec::new()));
+        }
         let recorded = entry.into_iter().flat_map(|entry| entry.schemas.values());
         Ok(Effect::Edited(diff(&before, &attributes.root, recorded.chain(binary_schema))))
+    }
+
+    /// For `check`. Unless a binary made `after`, that is first decoded by the release's schema.
+    fn note_effects(&mut self, facts: Facts<'_>, before: &Node, mut after: Node) {
+        let Facts { address, resource_type, steps, .. } = facts;
+        let target = steps.named();
+        if let Some(schema) = &steps.schema
+            && let Some(of) = schema.resources.get(resource_type)
+            && let Err(attribute) =
+                effects::fit(&mut after, &ValueType::Object(of.body), schema, "")
+        {
+            return self
+                .draft
+                .note(address, &Finding::ValueMisfit { target, attribute: &attribute });
+        }
+        if effects::id_changes(before, &after) {
+            self.draft.note(address, &Finding::IdChanges(target));
+        }
+        for attribute in &effects::dropped(before, &after) {
+            self.draft.note(address, &Finding::ValueDropped { target, attribute });
+        }
     }
 }
 

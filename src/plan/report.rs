@@ -7,7 +7,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::concern::Concern;
 use super::readers::Readers;
+
+const BEFORE_REMEDY: &str = "; ";
 
 /// The plan for one state.
 #[derive(Clone)]
@@ -144,12 +147,29 @@ pub struct Note {
     /// The best status that its state can have.
     #[serde(skip)]
     pub(crate) status: Status,
+    #[serde(skip)]
+    pub(crate) concern: Concern,
+    /// Where in the message the cause ends, if a remedy follows.
+    #[serde(skip)]
+    pub(super) end_of_cause: Option<usize>,
 }
 
 impl Note {
     /// A note on the file as a whole, as grave as its kind usually is.
     pub(crate) fn new(kind: NoteKind, message: String) -> Self {
-        Self { kind, address: None, message, status: kind.status() }
+        let (status, concern) = (kind.status(), Concern::Unchecked);
+        Self { kind, address: None, message, status, concern, end_of_cause: None }
+    }
+
+    /// Ends the message with a remedy, after any that it has.
+    pub(super) fn add_remedy(&mut self, remedy: &str) {
+        self.end_of_cause.get_or_insert(self.message.len());
+        self.message.extend([BEFORE_REMEDY, remedy]);
+    }
+
+    pub(crate) fn cause_and_remedy(&self) -> (&str, Option<&str>) {
+        let (cause, rest) = self.message.split_at(self.end_of_cause.unwrap_or(self.message.len()));
+        (cause, rest.strip_prefix(BEFORE_REMEDY))
     }
 }
 
@@ -249,6 +269,13 @@ pub(crate) struct ProviderSummary {
     pub(crate) readable_by: Option<Readers>,
     /// The managed resources as stored.
     pub(crate) stored: Vec<StoredType>,
+}
+
+impl ProviderSummary {
+    /// The name that `--provider` takes.
+    pub(crate) fn name(&self) -> &str {
+        self.provider.rsplit('/').next().unwrap_or_default()
+    }
 }
 
 /// The resources of one type at one schema version.

@@ -56,7 +56,7 @@ fn look_up<'n>(name: &'n str, workdir: &dyn Workdir) -> Result<Source, Finding<'
         found.extend(pinned.filter(|pin| pin.name == name).cloned());
     }
     let Some(source) = found.first().map(Source::identity) else {
-        return well_known(name).ok_or(Finding::SourceUnknown { name });
+        return well_known_source(name).ok_or(Finding::SourceUnknown { name });
     };
     if found.iter().any(|other| other.identity() != source) {
         return Err(Finding::SourceAmbiguous { name });
@@ -69,7 +69,7 @@ pub(crate) fn well_known_names() -> impl Iterator<Item = &'static str> {
     HASHICORP.split(' ').chain(MOVED.map(|(_, name)| name))
 }
 
-fn well_known(name: &str) -> Option<Source> {
+pub(crate) fn well_known_source(name: &str) -> Option<Source> {
     if let Some((namespace, _)) = MOVED.iter().find(|(_, moved)| *moved == name) {
         return Some(Source::new(namespace, name));
     }

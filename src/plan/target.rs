@@ -5,12 +5,15 @@ use std::sync::{Arc, OnceLock};
 
 use semver::Version;
 
-use super::context::Context;
+use super::context::{Context, Depth};
 use super::finding::NamedRelease;
+use super::release::{given_release, pinned_release, release_for};
+use super::schemas::schema_at_hand;
 use super::workdir::Workdir;
 use crate::engine::Registry;
 use crate::engine::catalogue::{Catalogue, Numbering, TypeEntry};
 use crate::engine::provider::Provider;
+use crate::engine::release_schema::ReleaseSchema;
 use crate::engine::target::{Position, Release};
 use crate::error::{Error, ErrorKind};
 use crate::rollout::terraform_name;
@@ -22,7 +25,7 @@ pub(super) struct TargetRelease<'a> {
     pub(super) label: String,
     pub(super) registry: &'a Registry,
     pub(super) steps: Arc<StepSource<'a>>,
-    /// Whether the binary is to fit the instances that are at the current version.
+    /// Whether the instances that are at the current version are to be fitted to its schema.
     pub(super) conform: bool,
     pub(super) lock_file: Option<LockFileDoubt>,
     /// It is Pulumi that will run the provider.
@@ -45,6 +48,8 @@ pub(super) struct StepSource<'a> {
     /// The Terraform name, under which the registry has the built-in ones.
     pub(super) provider: String,
     pub(super) binary: Option<Arc<dyn Provider>>,
+    /// For `check`, which decodes by it where there is no binary.
+    pub(super) schema: Option<Arc<ReleaseSchema>>,
     /// Why the binary does not work. Nothing more is planned for the provider then.
     pub(super) broken: OnceLock<Error>,
     /// Why a binary that is at hand is passed over, as if there were none.
@@ -71,19 +76,18 @@ impl<'a> StepSource<'a> {
 
     fn find_binary(&mut self, source: &Source, context: Context<'_>) {
         let Some(binaries) = context.options.binaries.as_deref() else { return };
-        if self.release == Some(Release::Latest)
-            && let Some(newest) = binaries.newest(source)
-        {
-            self.release = Some(Release::Exact(newest));
-        }
-        if let Some(Release::Exact(version)) = &self.release {
-            match binaries.find(source, version, context.workdir) {
-                Ok(binary) => self.binary = binary,
-                Err(error) if error.kind() == ErrorKind::UncallableProvider => {
-                    self.uncallable = Some(error);
-                }
-                Err(error) => self.broken = error.into(),
+        let Some(Release::Exact(version)) = &self.release else { return };
+        let find = || binaries.find(source, version, context.workdir);
+        let found = find().and_then(|at_hand| match at_hand {
+            None if binaries.fetch(source, version, context.workdir)? => find(),
+            _ => Ok(at_hand),
+        });
+        match found {
+            Ok(binary) => self.binary = binary,
+            Err(error) if error.kind() == ErrorKind::UncallableProvider => {
+                self.uncallable = Some(error);
             }
+            Err(error) => self.broken = error.into(),
         }
     }
 
@@ -122,16 +126,21 @@ impl<'a> TargetRelease<'a> {
     pub(super) fn terraform(source: &Source, context: Context<'a>) -> Self {
         let options = context.options;
         let catalogue = options.catalogue_of_source(source);
-        let mut release = given_release(&source.name, catalogue, context);
-        if release.is_none() {
-            release = pinned_release(source, context.workdir.pins()).cloned().map(Release::Exact);
-        }
+        let release = release_for(source, context);
         let mut steps = StepSource::built_in(source.name.clone(), catalogue, release);
         steps.find_binary(source, context);
+        if context.depth == Depth::Check
+            && steps.binary.is_none()
+            && let Some(Release::Exact(release)) = &steps.release
+        {
+            // A binary that fails here has failed above, and has its note.
+            steps.schema = schema_at_hand(source, release, context).unwrap_or_default();
+        }
+        let can_decode = steps.binary.is_some() || steps.schema.is_some();
         Self {
             label: source.to_string(),
             registry: options.registry,
-            conform: options.conform,
+            conform: if context.depth == Depth::Check { can_decode } else { options.conform },
             is_bridged: false,
             lock_file: lock_file_doubt(source, steps.release.as_ref(), context.workdir),
             steps: Arc::new(steps),
@@ -198,25 +207,6 @@ impl<'a> TargetRelease<'a> {
         };
         reader.is_some_and(|index| entry.framework.contains(&index))
     }
-}
-
-/// The release that is asked for, with `latest` as the newest in the catalogue.
-fn given_release(
-    name: &str,
-    catalogue: Option<&Catalogue>,
-    context: Context<'_>,
-) -> Option<Release> {
-    let given = context.release_of(name)?;
-    match (given, catalogue.and_then(|catalogue| catalogue.releases.last())) {
-        (Release::Latest, Some(newest)) => Some(Release::Exact(newest.clone())),
-        _ => Some(given.clone()),
-    }
-}
-
-/// Of a provider that is pinned under both hosts, only the lower release is safe.
-fn pinned_release<'p>(source: &Source, pins: &'p [(Source, Version)]) -> Option<&'p Version> {
-    let own = pins.iter().filter(|(pin, _)| pin.identity() == *source);
-    own.map(|(_, version)| version).min()
 }
 
 fn lock_file_doubt(

@@ -30,7 +30,7 @@ pub(super) enum Upgraded<Kept> {
 pub(super) struct NewAttributes<Kept> {
     pub(super) attributes: Attributes,
     pub(super) kept: Kept,
-    /// The old attributes, if a diff is wanted.
+    /// The old attributes, if they are to be compared.
     pub(super) before: Option<Node>,
     pub(super) had_id: bool,
     /// The binary's own schema of the type, if it took part.
@@ -157,7 +157,7 @@ impl<'a, 'i, I: StoredInstance<'a>> Upgrade<'i, I> {
         if !is_due {
             return Ok(Readiness::NothingToDo);
         }
-        let needs_all = self.binary.is_some() || self.depth == Depth::Diff;
+        let needs_all = self.binary.is_some() || self.depth.compares();
         Ok(Readiness::Ready(if needs_all { Parse::All } else { Parse::OnDemand }))
     }
 
@@ -194,7 +194,7 @@ impl<'a, 'i, I: StoredInstance<'a>> Upgrade<'i, I> {
     /// Starts from the stored `attributes`.
     fn begin(&self, attributes: Attributes, kept: I::Kept) -> NewAttributes<I::Kept> {
         NewAttributes {
-            before: (self.depth == Depth::Diff).then(|| attributes.root.clone()),
+            before: self.depth.compares().then(|| attributes.root.clone()),
             had_id: attributes.has_id(),
             attributes,
             kept,

@@ -10,14 +10,16 @@ use serde_json::{Value, json};
 
 use super::process::Breakdown;
 use super::redact::{Subject, redact};
+use super::release_schema::{self, Malformed};
 use super::supervisor::Supervisor;
 use super::wire::{
-    Diagnostic, DynamicValue, IdentityReply, IdentitySchemasReply, RawState, ResourceSchema, Rpc,
-    SchemaReply, UpgradeReply, UpgradeRequest,
+    Diagnostic, DynamicValue, IdentityReply, IdentitySchemasReply, RawState, Rpc, SchemaReply,
+    UpgradeReply, UpgradeRequest,
 };
 use super::{diagnostics, digits, quirks, schema, value};
 use crate::engine::catalogue::{IdentitySchema, Schema, Type};
 use crate::engine::provider::{Answer, Input, Provider, ProviderFailure, Refusal};
+use crate::engine::release_schema::ReleaseSchema;
 use crate::system::hold;
 use crate::upgraders::faults;
 
@@ -35,7 +37,7 @@ pub(crate) struct Binary {
     pub(super) outline: Outline,
     supervisor: Supervisor,
     /// As the provider sent them.
-    resources: OnceLock<Result<BTreeMap<String, ResourceSchema>, ProviderFailure>>,
+    described: OnceLock<Result<SchemaReply, ProviderFailure>>,
     /// Those that have been decoded.
     schemas: Mutex<HashMap<String, Arc<Schema>>>,
 }
@@ -52,13 +54,13 @@ impl Binary {
         timeout: Duration,
         known: Option<Outline>,
     ) -> Result<Self, ProviderFailure> {
-        let (outline, resources, schemas) = Default::default();
+        let (outline, described, schemas) = Default::default();
         let supervisor = Supervisor::new(program, timeout);
-        let mut binary = Self { outline, supervisor, resources, schemas };
+        let mut binary = Self { outline, supervisor, described, schemas };
         binary.outline = match known {
             Some(outline) => outline,
             None => {
-                let versions = binary.resources()?.iter();
+                let versions = binary.described()?.resources.iter();
                 let versions = versions.map(|(name, it)| (name.clone(), it.version)).collect();
                 Outline { versions, identities: binary.ask_for_identities()? }
             }
@@ -107,19 +109,25 @@ impl Binary {
         Ok(answer)
     }
 
-    fn resources(&self) -> Result<&BTreeMap<String, ResourceSchema>, ProviderFailure> {
-        self.resources.get_or_init(|| self.ask_for_resources()).as_ref().map_err(Clone::clone)
+    pub(crate) fn release_schema(&self) -> Result<ReleaseSchema, ProviderFailure> {
+        release_schema::read(self.described()?).map_err(|Malformed(resource_type)| {
+            self.supervisor.broken(&Breakdown::MalformedSchema { resource_type })
+        })
+    }
+
+    fn described(&self) -> Result<&SchemaReply, ProviderFailure> {
+        self.described.get_or_init(|| self.ask_for_schemas()).as_ref().map_err(Clone::clone)
     }
 
     /// Nothing can be done without them, so any failure here means that the binary is broken.
-    fn ask_for_resources(&self) -> Result<BTreeMap<String, ResourceSchema>, ProviderFailure> {
+    fn ask_for_schemas(&self) -> Result<SchemaReply, ProviderFailure> {
         let failure = match self.supervisor.call::<_, SchemaReply>(Rpc::Schema, ()) {
             Ok(reply) => match diagnostics::refusal(&reply.diagnostics) {
                 None => {
-                    if reply.capabilities.is_some_and(|it| it.is_schema_call_optional) {
+                    if reply.capabilities.as_ref().is_some_and(|it| it.is_schema_call_optional) {
                         self.supervisor.skip_schema_calls();
                     }
-                    return Ok(reply.resources);
+                    return Ok(reply);
                 }
                 Some(refusal) => {
                     let nothing =
@@ -157,7 +165,7 @@ impl Provider for Binary {
     }
 
     fn schema(&self, resource_type: &str) -> Result<Arc<Schema>, ProviderFailure> {
-        let Some(resource) = self.resources()?.get(resource_type) else {
+        let Some(resource) = self.described()?.resources.get(resource_type) else {
             return Err(ProviderFailure::refused("no such type"));
         };
         let mut schemas = hold(&self.schemas);

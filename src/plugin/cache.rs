@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -16,14 +16,16 @@ const FOLDER: &str = "providers-v1";
 
 pub(super) struct Cache(Option<PathBuf>);
 
-impl Cache {
-    pub(super) fn new() -> Self {
+impl Default for Cache {
+    fn default() -> Self {
         let caches =
             || path_in("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
         let root = path_in("UPSTATE_DATA_DIR").or_else(|| Some(caches()?.join("upstate")));
         Self(root.and_then(|root| std::path::absolute(root.join(FOLDER)).ok()))
     }
+}
 
+impl Cache {
     /// A name that changes whenever one of the package's files does: no write can keep a `ctime`.
     pub(super) fn identify(package: &Package) -> io::Result<String> {
         let mut listing = String::new();
@@ -40,6 +42,11 @@ impl Cache {
         Ok(folder.join(digest(key.as_bytes())?))
     }
 
+    /// Makes a folder of the cache, for this user alone.
+    pub(super) fn create(folder: &Path) -> io::Result<()> {
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
+    }
+
     pub(super) fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         serde_json::from_slice(&fs::read(self.path(key).ok()?).ok()?).ok()
     }
@@ -48,7 +55,7 @@ impl Cache {
         let write = || {
             let path = self.path(key)?;
             let folder = path.parent().unwrap_or(&path);
-            fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+            Self::create(folder)?;
             let mut draft = tempfile::NamedTempFile::new_in(folder)?;
             draft.write_all(&serde_json::to_vec(value)?)?;
             io::Result::Ok(draft.persist(&path)?)

@@ -1,23 +1,25 @@
 //! The binaries of one run: found by release, checked against the lock file, and shared.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use semver::Version;
 
 use super::binary::Binary;
 use super::cache::Cache;
+use super::fetch::Fetcher;
+use super::memo::Memo;
 use super::package::Package;
 use crate::engine::provider::Provider;
+use crate::engine::release_schema::{FORMAT_VERSION, ReleaseSchema};
 use crate::error::{Error, ErrorKind, Result};
 use crate::plan::{Binaries, Workdir};
 use crate::state::terraform::address::Source;
-use crate::system::hold;
 use crate::upgraders::Recorded;
 
+#[derive(Default)]
 pub(crate) struct Host {
     /// The user's own folders: `--plugin-dir`, caches and mirrors.
     folders: Vec<PathBuf>,
@@ -27,26 +29,22 @@ pub(crate) struct Host {
     hashes: Memo<String>,
     /// By hash, so that the copies in many working directories share one process.
     binaries: Memo<Arc<Binary>>,
-}
-
-/// Results that are worked out once, while other threads wait for that one only.
-struct Memo<T>(Mutex<HashMap<String, MemoSlot<T>>>);
-
-type MemoSlot<T> = Arc<OnceLock<Result<T>>>;
-
-impl<T: Clone> Memo<T> {
-    fn get(&self, key: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let mut cells = hold(&self.0);
-        let cell = Arc::clone(cells.entry(key.to_owned()).or_default());
-        drop(cells);
-        cell.get_or_init(work).clone()
-    }
+    /// By hash.
+    schemas: Memo<Arc<ReleaseSchema>>,
+    /// Those that the cache has of packages that are not at hand.
+    orphaned_schemas: Memo<Option<Arc<ReleaseSchema>>>,
+    fetcher: Option<Fetcher>,
+    fetches: Memo<bool>,
 }
 
 impl Host {
     pub(crate) fn new(folders: Vec<PathBuf>, timeout: Duration) -> Self {
-        let (hashes, binaries) = (Memo(Mutex::default()), Memo(Mutex::default()));
-        Self { folders, packages: OnceLock::new(), timeout, cache: Cache::new(), hashes, binaries }
+        Self { folders, timeout, ..Self::default() }
+    }
+
+    /// Lets it download the releases that it lacks.
+    pub(crate) fn fetching(self, fetcher: Fetcher) -> Self {
+        Self { fetcher: Some(fetcher), ..self }
     }
 
     /// What the user's own folders hold, in their order.
@@ -92,6 +90,70 @@ impl Host {
         Ok(allowed.contains(&hash.as_str()))
     }
 
+    /// The program and the hash of the first package of this release that the lock file allows.
+    fn choose(
+        &self,
+        source: &Source,
+        release: &Version,
+        workdir: &dyn Workdir,
+    ) -> Result<Option<(PathBuf, String)>> {
+        let is_wanted = |it: &&Package| it.release == *release && is_of(it, source);
+        let in_folder = |folder: Option<PathBuf>| folder.map(|it| Package::all_in(&it));
+        let installed = in_folder(workdir.installed()).unwrap_or_default();
+        // What lies beside a state is run only if the lock file there vouches for it.
+        let is_pinned = |_: &&Package| workdir.hashes(source, release).is_some();
+        let own = self.packages().iter().filter(is_wanted);
+        let mut rejected = None;
+        for package in own.chain(installed.iter().filter(is_wanted).filter(is_pinned)) {
+            let (program, hash) = self.inspect(package)?;
+            let allowed = workdir.hashes(source, release).unwrap_or_default();
+            if self.is_allowed(package, &hash, &allowed)? {
+                return Ok(Some((program, hash)));
+            }
+            rejected.get_or_insert((package, hash));
+        }
+        for package in in_folder(self.fetched_folder(source, release).ok()).unwrap_or_default() {
+            let (program, hash) = self.inspect(&package)?;
+            let allowed = workdir.hashes(source, release).unwrap_or_default();
+            let vouched_for = self.cache.get(&voucher_key(source, release, &allowed));
+            if self.is_allowed(&package, &hash, &allowed)? || vouched_for.as_ref() == Some(&hash) {
+                return Ok(Some((program, hash)));
+            }
+        }
+        // The right package may yet be fetched.
+        let Some((package, hash)) = rejected.filter(|_| self.fetcher.is_none()) else {
+            return Ok(None);
+        };
+        let message = format!(
+            "{} has the hash {hash}, which the lock file does not list, so it was not run",
+            package.path.display()
+        );
+        let error = Error::new(ErrorKind::Provider, message);
+        Err(error.hint("if it is the right package, add its hash with `terraform providers lock`"))
+    }
+
+    /// The release as it was fetched, now or before.
+    pub(crate) fn fetched_packages(
+        &self,
+        source: &Source,
+        release: &Version,
+    ) -> Result<Vec<Package>> {
+        let folder = self.fetched_folder(&source.identity(), release)?;
+        if Package::all_in(&folder).is_empty() {
+            self.fetch(source, release, &())?;
+        }
+        Ok(Package::all_in(&folder))
+    }
+
+    fn fetched_folder(&self, source: &Source, release: &Version) -> Result<PathBuf> {
+        let folder = self.cache.path(&format!("packages of {source} {release}"));
+        folder.map_err(|error| Error::of(ErrorKind::Io, error))
+    }
+
+    fn cached_schema(&self, hash: &str) -> Option<ReleaseSchema> {
+        self.cache.get(&schema_key(hash))
+    }
+
     fn start(&self, program: PathBuf, hash: &str) -> Result<Arc<Binary>> {
         self.binaries.get(hash, || {
             let known = self.cache.get(hash);
@@ -123,28 +185,75 @@ impl Binaries for Host {
         release: &Version,
         workdir: &dyn Workdir,
     ) -> Result<Option<Arc<dyn Provider>>> {
-        let installed = workdir.installed().map(|it| Package::all_in(&it)).unwrap_or_default();
-        let is_wanted = |it: &&Package| it.release == *release && is_of(it, source);
-        // What lies beside a state is run only if the lock file there vouches for it.
-        let is_pinned = |_: &&Package| workdir.hashes(source, release).is_some();
-        let own = self.packages().iter().filter(is_wanted);
-        let mut rejected = None;
-        for package in own.chain(installed.iter().filter(is_wanted).filter(is_pinned)) {
-            let (program, hash) = self.inspect(package)?;
-            let allowed = workdir.hashes(source, release).unwrap_or_default();
-            if self.is_allowed(package, &hash, &allowed)? {
-                return Ok(Some(self.start(program, &hash)?));
-            }
-            rejected.get_or_insert((package, hash));
-        }
-        let Some((package, hash)) = rejected else { return Ok(None) };
-        let message = format!(
-            "{} has the hash {hash}, which the lock file does not list, so it was not run",
-            package.path.display()
-        );
-        let error = Error::new(ErrorKind::Provider, message);
-        Err(error.hint("if it is the right package, add its hash with `terraform providers lock`"))
+        let Some((program, hash)) = self.choose(source, release, workdir)? else { return Ok(None) };
+        Ok(Some(self.start(program, &hash)?))
     }
+
+    fn fetch(&self, source: &Source, release: &Version, workdir: &dyn Workdir) -> Result<bool> {
+        let Some(fetcher) = &self.fetcher else { return Ok(false) };
+        let identity = source.identity();
+        let allowed = workdir.hashes(&identity, release).unwrap_or_default();
+        let key = voucher_key(&identity, release, &allowed);
+        self.fetches.get(&key, || {
+            let pins = workdir.try_pins()?.iter().map(|(pin, _)| pin);
+            let mut pins = pins.filter(|pin| pin.identity() == identity);
+            let parent = self.fetched_folder(&identity, release)?;
+            let earlier = Package::all_in(&parent);
+            let folder =
+                fetcher.provider(pins.next().unwrap_or(source), release, &allowed, &parent)?;
+            let Some(package) = Package::all_in(folder.path()).pop() else {
+                let message = format!("fetching {source} {release} installed no provider");
+                return Err(Error::new(ErrorKind::Fetch, message).hint("pass --plugin-dir"));
+            };
+            let (_, hash) = self.inspect(&package)?;
+            self.cache.put(&key, &hash);
+            let is_same = |other| self.inspect(other).is_ok_and(|(_, its)| its == hash);
+            if !earlier.iter().any(is_same) {
+                let _kept = folder.keep();
+            }
+            Ok(true)
+        })
+    }
+
+    fn schema(
+        &self,
+        source: &Source,
+        release: &Version,
+        workdir: &dyn Workdir,
+    ) -> Result<Option<Arc<ReleaseSchema>>> {
+        let last_seen = format!("last seen {source} {release}");
+        if let Some((program, hash)) = self.choose(source, release, workdir)? {
+            let schema = self.schemas.get(&hash, || {
+                let schema = match self.cached_schema(&hash) {
+                    Some(schema) => schema,
+                    None => {
+                        let schema = self.start(program, &hash)?.release_schema()?;
+                        self.cache.put(&schema_key(&hash), &schema);
+                        self.cache.put(&last_seen, &hash);
+                        schema
+                    }
+                };
+                Ok(Arc::new(schema))
+            });
+            return schema.map(Some);
+        }
+        let allowed = workdir.hashes(source, release).unwrap_or_default();
+        let key = voucher_key(source, release, &allowed);
+        self.orphaned_schemas.get(&key, || {
+            let mut hashes: Vec<String> = allowed.iter().map(|it| (*it).to_owned()).collect();
+            hashes.extend(self.cache.get(if allowed.is_empty() { &last_seen } else { &key }));
+            Ok(hashes.iter().find_map(|hash| self.cached_schema(hash)).map(Arc::new))
+        })
+    }
+}
+
+/// Where the cache has the `h1:` of the package that a tool installed under these hashes.
+fn voucher_key(source: &Source, release: &Version, allowed: &[&str]) -> String {
+    format!("fetched {source} {release} under {allowed:?}")
+}
+
+fn schema_key(hash: &str) -> String {
+    format!("schema {FORMAT_VERSION} of {hash}")
 }
 
 fn unreadable(package: &Package, error: std::io::Error) -> Error {

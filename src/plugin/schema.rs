@@ -75,7 +75,7 @@ fn attribute_types(
     schema: &mut Schema,
 ) -> Option<BTreeMap<String, Type>> {
     let member = |encoded: &Bytes| {
-        let Attribute { name, cty, sensitive } = Attribute::decode(encoded.clone()).ok()?;
+        let Attribute { name, cty, sensitive, .. } = Attribute::decode(encoded.clone()).ok()?;
         let path = Some(join(path, &name)).filter(|it| !name.is_empty() && it.len() < MAX_PATH)?;
         let of = if cty.is_empty() {
             let nested = Attribute6::decode(encoded.clone()).ok()?.nested?;
@@ -135,13 +135,14 @@ mod tests {
     fn a_value_in_a_write_only_attribute_is_found(#[values(10, 11)] field: u8) {
         let attribute = |name: &str, rest: &[u8]| {
             let (name, cty) = (name.to_owned(), Bytes::from(r#""string""#));
-            let start = Attribute { name, cty, sensitive: false }.encode_to_vec();
+            let start = Attribute { name, cty, ..Default::default() }.encode_to_vec();
             Bytes::from([&start, rest].concat())
         };
         let attributes = vec![attribute("name", &[]), attribute("password", &[field << 3, 1])];
-        let block = Some(Block { attributes, blocks: Vec::new() });
-        let users = NestedBlock { name: "user".to_owned(), block, nesting: 2, max_items: 0 };
-        let root = Block { attributes: Vec::new(), blocks: vec![users] };
+        let block = Some(Block { attributes, ..Default::default() });
+        let users =
+            NestedBlock { name: "user".to_owned(), block, nesting: 2, ..Default::default() };
+        let root = Block { blocks: vec![users], ..Default::default() };
         let schema = read(&root.encode_to_vec().into()).unwrap();
         let answer =
             |password| json!({"user": [{"name": "a"}, {"name": "b", "password": password}]});

@@ -37,8 +37,14 @@ impl Rpc {
 
 #[derive(Clone, Message)]
 pub(super) struct SchemaReply {
+    #[prost(message, optional, tag = "1")]
+    pub(super) provider: Option<ResourceSchema>,
     #[prost(btree_map = "string, message", tag = "2")]
     pub(super) resources: BTreeMap<String, ResourceSchema>,
+    #[prost(btree_map = "string, message", tag = "3")]
+    pub(super) data_sources: BTreeMap<String, ResourceSchema>,
+    #[prost(btree_map = "string, message", tag = "8")]
+    pub(super) ephemeral_resources: BTreeMap<String, ResourceSchema>,
     #[prost(message, repeated, tag = "4")]
     pub(super) diagnostics: Vec<Diagnostic>,
     #[prost(message, optional, tag = "6")]
@@ -93,6 +99,8 @@ pub(super) struct Block {
     pub(super) attributes: Vec<Bytes>,
     #[prost(message, repeated, tag = "3")]
     pub(super) blocks: Vec<NestedBlock>,
+    #[prost(bool, tag = "6")]
+    pub(super) deprecated: bool,
 }
 
 #[derive(Clone, Message)]
@@ -102,8 +110,16 @@ pub(super) struct Attribute {
     /// A cty type as JSON. Empty where the attribute has a nested type.
     #[prost(bytes = "bytes", tag = "2")]
     pub(super) cty: Bytes,
+    #[prost(bool, tag = "4")]
+    pub(super) required: bool,
+    #[prost(bool, tag = "5")]
+    pub(super) optional: bool,
+    #[prost(bool, tag = "6")]
+    pub(super) computed: bool,
     #[prost(bool, tag = "7")]
     pub(super) sensitive: bool,
+    #[prost(bool, tag = "9")]
+    pub(super) deprecated: bool,
 }
 
 /// The same bytes as an [`Attribute`] with no type. In protocol 5 this field is a flag.
@@ -144,6 +160,8 @@ pub(super) struct NestedBlock {
     pub(super) block: Option<Block>,
     #[prost(int32, tag = "3")]
     pub(super) nesting: i32,
+    #[prost(int64, tag = "4")]
+    pub(super) min_items: i64,
     #[prost(int64, tag = "5")]
     pub(super) max_items: i64,
 }

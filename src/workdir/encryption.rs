@@ -4,7 +4,6 @@
 mod tests;
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 use super::directory::Directory;
 use super::inputs::Inputs;
@@ -60,7 +59,7 @@ fn parse_variable(inputs: &Inputs) -> Result<Option<SyntaxNode>> {
         return Ok(None);
     }
     let is_json = text.trim_start().starts_with('{');
-    let file = Rc::new(ConfigFile { name: VARIABLE.to_owned(), text: text.to_owned(), is_json });
+    let file = ConfigFile::new(VARIABLE.to_owned(), text.to_owned(), is_json);
     file.parse().map(Some)
 }
 

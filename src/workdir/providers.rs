@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::rc::Rc;
 
-use hcl_edit::expr::{Expression, ObjectKey};
+use hcl_edit::expr::Expression;
 use semver::Version;
 
-use crate::config::terraform::{Module, ModuleBlock};
+use crate::config::terraform::Module;
 use crate::config::{ConfigFile, NodeKind, SyntaxNode};
-use crate::error::{Error, ErrorKind, Result};
-use crate::state::terraform::address::{Source, SourceError};
+use crate::error::{Error, Result};
+use crate::state::terraform::address::Source;
 
 pub(super) const LOCK_FILE: &str = ".terraform.lock.hcl";
 
@@ -79,43 +79,10 @@ fn pins_in(root: &SyntaxNode) -> Result<LockFile> {
     Ok(lock_file)
 }
 
-/// An entry in an override file replaces those before it, even if it gives no source.
 pub(super) fn read_declared(module: &Module) -> Result<Declared> {
     let mut declared = Declared::new();
-    for ModuleBlock { block, is_override, .. } in module.settings("required_providers", 0)? {
-        for (name, entry) in block.body.members() {
-            let sources = declared.entry(name.to_owned()).or_default();
-            if is_override {
-                sources.clear();
-            }
-            if let Some(source) = source_in(entry) {
-                let source = parse_source(source);
-                sources.push(
-                    source.map_err(|error| Error::of(ErrorKind::Config, error).at(&entry.place))?,
-                );
-            }
-        }
+    for requirement in module.requirements()? {
+        declared.entry(requirement.name.to_owned()).or_default().extend(requirement.source);
     }
     Ok(declared)
-}
-
-/// A source with no namespace is HashiCorp's.
-pub(super) fn parse_source(source: &str) -> Result<Source, SourceError> {
-    source.parse().or_else(|_| format!("hashicorp/{source}").parse())
-}
-
-/// The entry is not evaluated, since its `configuration_aliases` are references.
-fn source_in(entry: &SyntaxNode) -> Option<&str> {
-    let NodeKind::Expression(object) = &entry.kind else {
-        return entry.member("source")?.literal();
-    };
-    let (_, source) = object
-        .as_object()?
-        .iter()
-        .filter(|(key, _)| match key {
-            ObjectKey::Ident(name) => name.as_str() == "source",
-            ObjectKey::Expression(name) => name.as_str() == Some("source"),
-        })
-        .last()?;
-    source.expr().as_str()
 }

@@ -30,14 +30,15 @@ const COLUMNS: [Column; 15] = [
 ];
 
 pub(super) fn head() -> String {
-    record(COLUMNS.map(|(name, _)| name.to_owned()))
+    record(COLUMNS.map(|(name, _)| name))
 }
 
 pub(super) fn row(state: &StateReport) -> String {
-    record(COLUMNS.map(|(_, cell)| clip(&inert(&harmless(&cell(state))), MAX_CELL)))
+    record(COLUMNS.map(|(_, cell)| cell(state)))
 }
 
-fn record(cells: [String; COLUMNS.len()]) -> String {
+pub(in crate::cli) fn record(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let cells = cells.into_iter().map(|cell| clip(&inert(&harmless(cell.as_ref())), MAX_CELL));
     let mut writer = csv::Writer::from_writer(Vec::new());
     let bytes = writer.write_record(cells).ok().and_then(|()| writer.into_inner().ok());
     String::from_utf8_lossy(&bytes.expect("a vector takes every write")).into_owned()

@@ -19,8 +19,8 @@ use crate::cli::terminal::{Output, count, harmless, word};
 use crate::cli::text::{self, Detail, Line};
 use crate::fleet::StateReport;
 
-const STYLE: &str = include_str!("page/style.css");
-const SCRIPT: &str = include_str!("page/table.js");
+pub(in crate::cli) const STYLE: &str = include_str!("page/style.css");
+pub(in crate::cli) const SCRIPT: &str = include_str!("page/table.js");
 /// Escaped text cannot contain this.
 const PLACE_OF_ROWS: &str = "<!-- rows -->";
 
@@ -76,11 +76,11 @@ impl Page {
     }
 }
 
-fn render(template: &impl Template) -> String {
+pub(in crate::cli) fn render(template: &impl Template) -> String {
     template.render().expect("a string takes every write") + "\n"
 }
 
 /// How a Content-Security-Policy names the one style or script that it allows.
-fn hash(source: &str) -> String {
+pub(in crate::cli) fn hash(source: &str) -> String {
     format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(source)))
 }

@@ -15,9 +15,9 @@ use crate::fleet::StateReport;
 use crate::plan::{Coverage, Status};
 
 /// Bytes for the summary, rows and details. With the frames, a comment stays below 65,000.
-const ROOM: usize = 63_000;
+pub(in crate::cli) const ROOM: usize = 63_000;
 /// Characters of a name, a cause or a line.
-const MAX_TEXT: usize = 400;
+pub(in crate::cli) const MAX_TEXT: usize = 400;
 /// Bytes of details that a state gets even if others then get none.
 const MIN_SHARE: usize = 1500;
 /// Bytes of details that are kept for each status, until it is known how many states share the room.
@@ -121,7 +121,7 @@ impl Details {
 }
 
 /// The first items that fit in `room`, which shrinks by them.
-fn fit(items: impl Iterator<Item = String>, room: &mut usize) -> Vec<String> {
+pub(in crate::cli) fn fit(items: impl Iterator<Item = String>, room: &mut usize) -> Vec<String> {
     let take = |item: &String| room.checked_sub(item.len()).map(|left| *room = left).is_some();
     items.take_while(take).collect()
 }
@@ -201,7 +201,7 @@ fn row(state: &StateReport) -> String {
     format!("| {} | {rest} |\n", cell(&state.location))
 }
 
-fn code(text: &str) -> String {
+pub(in crate::cli) fn code(text: &str) -> String {
     let text = clip(&harmless(text), MAX_TEXT);
     if text.is_empty() {
         return text;
@@ -213,6 +213,6 @@ fn code(text: &str) -> String {
 }
 
 /// More than the text has in a row, so that it cannot close them.
-fn backticks(text: &str, at_least: usize) -> String {
+pub(in crate::cli) fn backticks(text: &str, at_least: usize) -> String {
     "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).fold(at_least, usize::max))
 }

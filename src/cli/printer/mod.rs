@@ -2,17 +2,17 @@
 
 mod advice;
 mod charts;
-mod csv;
+pub(super) mod csv;
 mod digest;
-mod html;
-mod markdown;
+pub(super) mod html;
+pub(super) mod markdown;
 mod progress;
 mod spool;
 
 pub(super) use self::advice::Advice;
 use self::html::Page;
 use self::markdown::Comment;
-use self::progress::Progress;
+pub(super) use self::progress::Progress;
 use super::criteria::Criteria;
 use super::exit::Exit;
 use super::format::OutputFormat;
@@ -63,7 +63,8 @@ impl Printer {
         criteria: Criteria,
     ) -> Self {
         let layout = match format {
-            OutputFormat::Text => Layout::Text,
+            // SARIF is refused before any work is done.
+            OutputFormat::Text | OutputFormat::Sarif => Layout::Text,
             OutputFormat::Json => Layout::Json,
             OutputFormat::Csv => Layout::Csv,
             OutputFormat::Markdown => Layout::Markdown(Comment::default()),

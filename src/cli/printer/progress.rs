@@ -10,8 +10,8 @@ use crate::cli::terminal::{Destination, Output, complain_above};
 
 const TEMPLATE: &str = "{spinner} {pos}/{len} states {wide_bar} {pace}";
 
-pub(super) struct Progress {
-    pub(super) bar: ProgressBar,
+pub(in crate::cli) struct Progress {
+    pub(in crate::cli) bar: ProgressBar,
     passage: Passage,
 }
 
@@ -25,7 +25,7 @@ enum Passage {
 }
 
 impl Progress {
-    pub(super) fn start(states: usize, output: &Output, is_text: bool) -> Self {
+    pub(in crate::cli) fn start(states: usize, output: &Output, is_text: bool) -> Self {
         // It is hidden unless standard error is a terminal that can redraw a line.
         let bar = ProgressBar::new(states as u64);
         // Text is read as it comes, and there is no telling when a pipe's reader prints it.
@@ -46,7 +46,7 @@ impl Progress {
         Self { bar, passage }
     }
 
-    pub(super) fn write(&mut self, output: &mut Output, text: &str) {
+    pub(in crate::cli) fn write(&mut self, output: &mut Output, text: &str) {
         match &mut self.passage {
             _ if text.is_empty() => {}
             Passage::Direct => output.write(text),
@@ -58,7 +58,7 @@ impl Progress {
         }
     }
 
-    pub(super) fn finish(self, output: &mut Output) {
+    pub(in crate::cli) fn finish(self, output: &mut Output) {
         self.bar.disable_steady_tick();
         self.bar.finish_and_clear();
         if let Passage::Held(spool) = self.passage {

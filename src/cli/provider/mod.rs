@@ -24,11 +24,11 @@ pub(super) enum Command {
         /// Show each step of this provider
         name: Option<String>,
     },
-    /// Write a catalogue and upgrade pairs from real binaries
+    /// Write a catalogue, a schema and upgrade pairs from real binaries
     Record {
         #[command(flatten)]
         sample: SampleArgs,
-        /// The folder that receives NAME/catalogue.json and NAME/pairs/
+        /// The folder that receives NAME/catalogue.json, NAME/schema.json.gz and NAME/pairs/
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
     },

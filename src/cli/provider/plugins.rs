@@ -8,7 +8,7 @@ use clap::Args;
 use super::folders;
 use crate::cli::values::{duration, path_option};
 use crate::error::{Error, Result};
-use crate::plugin::Host;
+use crate::plugin::{Fetcher, Host};
 
 const USUAL_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -21,6 +21,9 @@ pub(in crate::cli) struct PluginArgs {
     /// How long a provider may take to start or to answer [default: 60s]
     #[arg(long, value_name = "TIME", value_parser = timeout)]
     plugin_timeout: Option<Duration>,
+    /// Have tofu or terraform download a missing release into upstate's cache
+    #[arg(long)]
+    pub(in crate::cli) fetch: bool,
 }
 
 impl PluginArgs {
@@ -30,14 +33,15 @@ impl PluginArgs {
             return Err(Error::usage(message).hint("check the path"));
         }
         let folders = [self.plugin_dir.clone(), folders::usual()].concat();
-        Ok(Host::new(folders, self.plugin_timeout.unwrap_or(USUAL_TIMEOUT)))
+        let host = Host::new(folders, self.plugin_timeout.unwrap_or(USUAL_TIMEOUT));
+        Ok(if self.fetch { host.fetching(Fetcher::on_the_path()?) } else { host })
     }
 
     /// The options that would give these again, in any folder.
     pub(in crate::cli) fn words(&self) -> Vec<String> {
         let folders = self.plugin_dir.iter().map(|folder| path_option("plugin-dir", folder));
         let time = self.plugin_timeout.map(|it| format!("--plugin-timeout={}ms", it.as_millis()));
-        folders.chain(time).collect()
+        folders.chain(time).chain(self.fetch.then(|| "--fetch".to_owned())).collect()
     }
 }
 

@@ -2,11 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::Write;
 use std::path::Path;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
 
 use super::sample::SampleArgs;
 use crate::cli::exit::Exit;
 use crate::cli::terminal::{Output, count, harmless};
+use crate::engine::release_schema::ReleaseSchema;
 use crate::error::{Error, ErrorKind, Result};
 use crate::plugin;
 
@@ -23,6 +28,7 @@ pub(super) fn run(sample: &SampleArgs, out: &Path) -> Result<Exit> {
         save(&folder.join("catalogue.json"), &plugin::catalogue(&name, &binaries)?)?;
 
         let Some((newest, binary)) = binaries.last_key_value() else { continue };
+        save(&folder.join("schema.json.gz"), packed(&binary.release_schema()?)?)?;
         let pairs = plugin::pairs(&name, binary, newest, sample.sampling())?;
         for (resource_type, lines) in &pairs {
             let file = resource_type.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
@@ -30,15 +36,25 @@ pub(super) fn run(sample: &SampleArgs, out: &Path) -> Result<Exit> {
         }
         let (releases, types) = (count(binaries.len(), "release"), count(pairs.len(), "type"));
         let folder = folder.display();
-        let line =
-            format!("{folder}: a catalogue of {releases}, and pairs of {newest} for {types}");
+        let line = format!(
+            "{folder}: a catalogue of {releases}, and the schema and pairs of {newest} for {types}"
+        );
         output.write(&format!("{}\n", harmless(&line)));
     }
     output.finish()?;
     Ok(Exit::Success)
 }
 
-fn save(path: &Path, text: &str) -> Result<()> {
+fn packed(schema: &ReleaseSchema) -> Result<Vec<u8>> {
+    let pack = || {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
+        encoder.write_all(&serde_json::to_vec(schema)?)?;
+        encoder.finish()
+    };
+    pack().map_err(|error| Error::of(ErrorKind::Io, error))
+}
+
+fn save(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let unwritable = |error: std::io::Error| {
         let message = format!("cannot write {}", path.display());
         Error::new(ErrorKind::Io, message).caused_by(error).hint("choose another --out")
@@ -46,5 +62,5 @@ fn save(path: &Path, text: &str) -> Result<()> {
     if let Some(folder) = path.parent() {
         fs::create_dir_all(folder).map_err(unwritable)?;
     }
-    fs::write(path, text).map_err(unwritable)
+    fs::write(path, contents).map_err(unwritable)
 }

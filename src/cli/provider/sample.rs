@@ -9,6 +9,7 @@ use semver::Version;
 use super::plugins::PluginArgs;
 use crate::engine::target::Release;
 use crate::error::{Error, Result};
+use crate::plan::well_known_source;
 use crate::plugin::{Host, Package, Sampling};
 use crate::rollout::terraform_name;
 
@@ -38,7 +39,10 @@ impl SampleArgs {
         let wanted: Vec<&String> = self.providers.iter().chain(&self.provider).collect();
         let mut packages = if wanted.is_empty() { host.packages().to_vec() } else { Vec::new() };
         for text in wanted {
-            let found = matching(text, &host)?;
+            let mut found = matching(text, &host)?;
+            if found.is_empty() && self.plugins.fetch {
+                found = fetched(text, &host)?;
+            }
             if found.is_empty() {
                 let error = Error::usage(format!("found no binary for {text}"));
                 return Err(error.hint("name its folder with --plugin-dir"));
@@ -78,4 +82,15 @@ fn matching(text: &str, host: &Host) -> Result<Vec<Package>> {
         Ok(Release::Latest) => Ok(Vec::from_iter(named(name).max_by_key(|it| it.release.clone()))),
         Err(_) => Err(Error::usage("write NAME@VERSION, such as aws@6.46.0").at(text)),
     }
+}
+
+fn fetched(text: &str, host: &Host) -> Result<Vec<Package>> {
+    let (name, release) = text.split_once('@').unwrap_or((text, ""));
+    let source = name.parse().ok().or_else(|| well_known_source(&terraform_name(name)));
+    let (Some(source), Ok(release)) = (source, release.parse()) else {
+        return Err(Error::usage("--fetch needs its source and an exact release")
+            .at(text)
+            .hint("write NAMESPACE/NAME@VERSION, such as hashicorp/aws@6.46.0"));
+    };
+    host.fetched_packages(&source, &release)
 }

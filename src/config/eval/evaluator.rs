@@ -92,7 +92,7 @@ impl<'a> Evaluator<'a> {
 
     /// The value of an expression given as text, as on a command line.
     pub(crate) fn parsed(&self, text: &str) -> Evaluated {
-        let expression = hcl::parse(text.trim(), hcl_edit::parser::parse_expr).map(|it| it.tree);
+        let expression = hcl::parse_expression(text);
         self.eval(&expression.map_err(|_| EvalError::wrong("its value is not valid HCL"))?)
     }
 

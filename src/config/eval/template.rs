@@ -25,12 +25,12 @@ impl Evaluator<'_> {
     }
 
     pub(in crate::config) fn template_text(&self, text: &str) -> Evaluated {
-        if !text.contains("${") && !text.contains("%{") {
+        if !hcl::is_template(text) {
             return Ok(text.into());
         }
         // Parsing takes far longer than copying a value does.
         self.spend(4096 + 16 * text.len())?;
-        let template = hcl::parse(text, hcl_edit::parser::parse_template).map(|it| it.tree);
+        let template = hcl::parse_template(text);
         self.template(&template.map_err(|_| EvalError::wrong("a string is not a valid template"))?)
     }
 

@@ -24,7 +24,7 @@ struct Tiny {
 impl Tiny {
     fn of(text: &str) -> Self {
         let (name, text) = ("unit/tiny.hcl".to_owned(), text.to_owned());
-        let file = Rc::new(ConfigFile { name, text, is_json: false });
+        let file = ConfigFile::new(name, text, false);
         Self { root: file.parse().unwrap(), file, asked: RefCell::default() }
     }
 

@@ -54,6 +54,11 @@ impl Module {
         self.files.is_empty()
     }
 
+    /// Fails on the first file that is not valid, whatever blocks it holds.
+    pub(crate) fn parse_all(&self) -> Result<()> {
+        self.search(|_| true, |_| Ok(Vec::new())).map(drop)
+    }
+
     /// The top-level blocks of one kind, those of override files last.
     pub(crate) fn blocks(&self, kind: &str, labels: usize) -> Result<Vec<ModuleBlock<'_>>> {
         self.search(|file| may_hold(file, kind), |root| root.blocks(kind, labels))

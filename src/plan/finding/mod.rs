@@ -2,9 +2,8 @@
 //!
 //! A finding names attributes and never holds their values.
 
+mod concern;
 mod wording;
-
-use std::fmt::Write;
 
 use semver::Version;
 
@@ -144,6 +143,18 @@ pub(super) enum Finding<'a> {
     },
     IdLost,
 
+    // What only `check` looks for.
+    AddressIsLegacy,
+    IdChanges(NamedRelease<'a>),
+    ValueDropped {
+        target: NamedRelease<'a>,
+        attribute: &'a str,
+    },
+    ValueMisfit {
+        target: NamedRelease<'a>,
+        attribute: &'a str,
+    },
+
     // A Pulumi resource.
     PackageNotRecorded {
         package: &'a str,
@@ -263,10 +274,11 @@ pub(super) struct FailedCall<'a> {
 impl Finding<'_> {
     /// The note, without an address.
     pub(super) fn to_note(&self) -> Note {
-        // Nearly every message fits, and so is allocated once.
-        let mut message = String::with_capacity(192);
-        write!(message, "{self}").ok();
-        let note = Note::new(self.kind(), message);
+        let words = self.words();
+        let mut note = Note { concern: self.concern(), ..Note::new(self.kind(), words.cause) };
+        if let Some(remedy) = &words.remedy {
+            note.add_remedy(remedy);
+        }
         match self {
             Self::IdentityRefused { .. } | Self::WouldStrand(_) => {
                 Note { status: Status::Blocked, ..note }
@@ -287,6 +299,7 @@ impl Finding<'_> {
             Self::BinaryBroken(_)
             | Self::StepFailed(_)
             | Self::BinaryFailed(_)
+            | Self::ValueMisfit { .. }
             | Self::PulumiStepFailed(_)
             | Self::DeltaUnusable(DeltaError::Stale)
             | Self::PulumiNumberGiven { is_upgrading: true, .. }
@@ -327,6 +340,9 @@ impl Finding<'_> {
             | Self::FlatAttributesMisfit { is_due: false }
             | Self::BinaryWarns { .. }
             | Self::IdLost
+            | Self::AddressIsLegacy
+            | Self::IdChanges(_)
+            | Self::ValueDropped { .. }
             | Self::PulumiNumberGiven { is_upgrading: false, .. }
             | Self::BridgeConvertsInput { .. }
             | Self::BridgeDropsInput { .. }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{DeadEnd, FailedCall, Finding, IdentityFault, MissingStep, NamedRelease, Remedy};
+use crate::error::ErrorKind;
 use crate::plan::readers::Detour;
 use crate::plan::report::Format;
 use crate::state::pulumi::Unwritable;
@@ -17,296 +18,328 @@ const REFRESH_WITH_PULUMI: &str = "run `pulumi refresh --run-program`";
 const UNSEAL: &str =
     "set the stack's PULUMI_CONFIG_PASSPHRASE, or pass a `stack export --show-secrets`";
 
-/// The cause and then, after a semicolon, the remedy.
-impl fmt::Display for Finding<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+/// What is the matter, and what to do about it.
+pub(super) struct Words {
+    pub(super) cause: String,
+    pub(super) remedy: Option<String>,
+}
+
+fn cause(cause: impl ToString) -> Words {
+    Words { cause: cause.to_string(), remedy: None }
+}
+
+impl Words {
+    fn remedy(self, remedy: impl Into<String>) -> Self {
+        Self { remedy: Some(remedy.into()), ..self }
+    }
+
+    fn ask_for_source(self, name: &str) -> Self {
+        self.remedy(format!("pass --provider-source {name}=NAMESPACE/{name}"))
+    }
+
+    fn ask_for_binary(self, target: &NamedRelease<'_>) -> Self {
+        if target.lacks_only_binary { self.remedy("pass --plugin-dir or --fetch") } else { self }
+    }
+}
+
+impl Finding<'_> {
+    pub(super) fn words(&self) -> Words {
         match self {
             Self::FormatTooNew { version }
             | Self::Unwritable(Unwritable::FormatTooNew { version }) => {
-                write!(f, "format {version} is newer than this upstate; use a newer one")
+                cause(format!("format {version} is newer than this upstate"))
+                    .remedy("use a newer one")
             }
-            Self::Unwritable(Unwritable::FormatTooOld { version }) => write!(
-                f,
-                "format {version} is read but never written; \
-                 run `pulumi stack export` with a current Pulumi to get format 3"
-            ),
+            Self::Unwritable(Unwritable::FormatTooOld { version }) => {
+                cause(format!("format {version} is read but never written"))
+                    .remedy("run `pulumi stack export` with a current Pulumi to get format 3")
+            }
             Self::Unwritable(Unwritable::UnknownFeature(feature)) => {
-                write!(f, "it uses the unknown feature {feature:?}; use a newer upstate")
+                cause(format!("it uses the unknown feature {feature:?}"))
+                    .remedy("use a newer upstate")
             }
-            Self::Unwritable(Unwritable::PendingOperations) => f.write_str(
-                "an update is running or was interrupted; \
-                 let it finish, or run `pulumi refresh` to clear its pending operations",
-            ),
+            Self::Unwritable(Unwritable::PendingOperations) => cause(
+                "an update is running or was interrupted",
+            )
+            .remedy("let it finish, or run `pulumi refresh` to clear its pending operations"),
             Self::LostInConversion(ConversionLoss::BackendSettings { key }) => {
-                write!(f, "format 4 has no place for `{key}`; declare it in a backend block")
+                cause(format!("format 4 has no place for `{key}`"))
+                    .remedy("declare it in a backend block")
             }
             Self::LostInConversion(ConversionLoss::OwnProvider { address, named, given }) => {
-                write!(
-                    f,
+                cause(format!(
                     "{address} names {named}, but format 4 has one provider for all instances of \
                      a resource; it gets {given}"
-                )
+                ))
             }
             Self::LostInConversion(ConversionLoss::TaintedIsReplaced { address }) => {
-                write!(f, "Terraform's next apply will replace a tainted object of {address}")
+                cause(format!("Terraform's next apply will replace a tainted object of {address}"))
             }
             Self::LostInConversion(ConversionLoss::TaintedIsDestroyed { address }) => {
-                write!(f, "Terraform's next apply will destroy a tainted object of {address}")
+                cause(format!("Terraform's next apply will destroy a tainted object of {address}"))
             }
-            Self::WriterVersionUnusual => f.write_str(
+            Self::WriterVersionUnusual => cause(
                 "the stored terraform_version cannot be compared with another, so it stays as it is",
             ),
 
             Self::SourceUnknown { name } => {
-                write!(f, "the source of the provider {name} is not known")?;
-                ask_for_source(f, name)
+                cause(format!("the source of the provider {name} is not known"))
+                    .ask_for_source(name)
             }
             Self::SourceAmbiguous { name } => {
-                write!(f, "the working directory has several providers named {name}")?;
-                ask_for_source(f, name)
+                cause(format!("the working directory has several providers named {name}"))
+                    .ask_for_source(name)
             }
-            Self::SourcesUnreadable { name, error } => {
-                write!(f, "{error}")?;
-                ask_for_source(f, name)
-            }
+            Self::SourcesUnreadable { name, error } => cause(error).ask_for_source(name),
 
+            Self::BinaryBroken(error) if error.kind() == ErrorKind::Fetch => cause(error),
             Self::BinaryBroken(error) => {
-                write!(f, "{error}; install the provider again, or pass --no-plugins")
+                cause(error).remedy("install the provider again, or pass --no-plugins")
             }
-            Self::BinaryUncallable(error) => write!(f, "{error}, so it was not asked"),
+            Self::BinaryUncallable(error) => cause(format!("{error}, so it was not asked")),
             Self::ConformNeedsBinary(target) => {
-                write!(f, "--conform needs the binary of {target}; pass --plugin-dir")
+                cause(format!("--conform needs the binary of {target}"))
+                    .remedy("pass --plugin-dir or --fetch")
             }
-            Self::IdentitySchemasFail(target) => write!(
-                f,
+            Self::IdentitySchemasFail(target) => cause(format!(
                 "{target} fails when it is asked for its identity schemas, so Terraform 1.12 and \
-                 later cannot load it; use another release"
-            ),
-            Self::WouldStrand(target) => write!(
-                f,
+                 later cannot load it"
+            ))
+            .remedy("use another release"),
+            Self::WouldStrand(target) => cause(format!(
                 "{target} cannot read some of these resources, and once the others are upgraded \
-                 for it, earlier releases may not open the state either; first follow their notes"
-            ),
-            Self::PastLockFile { target, pinned } => write!(
-                f,
+                 for it, earlier releases may not open the state either"
+            ))
+            .remedy("first follow their notes"),
+            Self::PastLockFile { target, pinned } => cause(format!(
                 "the lock file pins {} {pinned}, which may not open a state that is upgraded for \
-                 {target}; first move it, with `terraform init -upgrade` or `tofu init -upgrade`",
+                 {target}",
                 target.provider
-            ),
+            ))
+            .remedy("first move it, with `terraform init -upgrade` or `tofu init -upgrade`"),
             Self::LockFileUnreadable { target, error } => {
-                write!(f, "it is not known whether {target} is past the lock file: {error}")
+                cause(format!("it is not known whether {target} is past the lock file: {error}"))
             }
-            Self::PinsNamesake { label, pinned } => write!(
-                f,
-                "the state needs the provider {label}, but the lock file has {}; \
-                 if it has moved there, run `terraform state replace-provider`",
+            Self::PinsNamesake { label, pinned } => cause(format!(
+                "the state needs the provider {label}, but the lock file has {}",
                 pinned.identity()
-            ),
+            ))
+            .remedy("if it has moved there, run `terraform state replace-provider`"),
 
-            Self::NewerThanTarget { target, stored, ceiling } => write!(
-                f,
+            Self::NewerThanTarget { target, stored, ceiling } => cause(format!(
                 "stored at schema version {stored}, but {target} knows none above {ceiling}"
-            ),
-            Self::BehindWithoutTarget { provider, stored, newest } => write!(
-                f,
-                "stored at schema version {stored}; the newest known {provider} has {newest}; \
-                 to raise it, pass --provider {provider}@VERSION"
-            ),
-            Self::AheadWithoutTarget { provider, stored, newest } => write!(
-                f,
+            )),
+            Self::BehindWithoutTarget { provider, stored, newest } => cause(format!(
                 "stored at schema version {stored}; the newest known {provider} has {newest}"
-            ),
+            ))
+            .remedy(format!("to raise it, pass --provider {provider}@VERSION")),
+            Self::AheadWithoutTarget { provider, stored, newest } => cause(format!(
+                "stored at schema version {stored}; the newest known {provider} has {newest}"
+            )),
             Self::TypeRemoved(target) => {
                 let provider = target.provider;
-                write!(f, "{target} no longer has this type (see {provider}'s upgrade guide)")
+                cause(format!("{target} no longer has this type (see {provider}'s upgrade guide)"))
             }
-            Self::TypeRemovedFromNewest { provider } => write!(
-                f,
-                "the newest known release no longer has this type; see {provider}'s upgrade guide"
-            ),
+            Self::TypeRemovedFromNewest { provider } => {
+                cause("the newest known release no longer has this type")
+                    .remedy(format!("see {provider}'s upgrade guide"))
+            }
             Self::TypeNotRecorded(target) => {
-                write!(f, "no recorded release of {} has this type", target.provider)?;
-                ask_for_binary(f, target)
+                cause(format!("no recorded release of {} has this type", target.provider))
+                    .ask_for_binary(target)
             }
-            Self::TypeAbsent(target) => write!(f, "{target} does not have this type"),
-            Self::NoCatalogueOrTarget { label } => write!(
-                f,
-                "upstate has no catalogue of {label}; name its release and its --plugin-dir"
-            ),
+            Self::TypeAbsent(target) => cause(format!("{target} does not have this type")),
+            Self::NoCatalogueOrTarget { label } => {
+                cause(format!("upstate has no catalogue of {label}"))
+                    .remedy("name its release and its --plugin-dir")
+            }
             Self::NoCatalogueOrBinary { label, target } => {
-                write!(f, "upstate has no catalogue of {label} and no binary of {target}")?;
-                ask_for_binary(f, target)
+                cause(format!("upstate has no catalogue of {label} and no binary of {target}"))
+                    .ask_for_binary(target)
             }
             Self::OutsideRecorded(target) => {
-                write!(f, "{target} is outside the recorded releases")?;
-                ask_for_binary(f, target)
+                cause(format!("{target} is outside the recorded releases")).ask_for_binary(target)
             }
-            Self::BetweenRecorded { target, below, above } => {
-                write!(f, "{target} lies between the recorded {below} and {above}, ")?;
-                f.write_str("which differ on this type")?;
-                ask_for_binary(f, target)
-            }
-            Self::NewerThanRecorded { target, newest } => {
-                write!(f, "{target} is newer than {newest}, the newest recorded release, ")?;
-                f.write_str("and may have further steps")?;
-                ask_for_binary(f, target)
-            }
-            Self::NumberedAnew { target, stored, restart } => write!(
-                f,
+            Self::BetweenRecorded { target, below, above } => cause(format!(
+                "{target} lies between the recorded {below} and {above}, which differ on this type"
+            ))
+            .ask_for_binary(target),
+            Self::NewerThanRecorded { target, newest } => cause(format!(
+                "{target} is newer than {newest}, the newest recorded release, and may have \
+                 further steps"
+            ))
+            .ask_for_binary(target),
+            Self::NumberedAnew { target, stored, restart } => cause(format!(
                 "{} {restart} numbered its schema versions anew, so version {stored} does not tell \
-                 whether {target} can read it; see its upgrade guide",
+                 whether {target} can read it",
                 target.provider
-            ),
+            ))
+            .remedy("see its upgrade guide"),
 
             Self::IdentityRefused { target, fault } => {
-                match fault {
-                    IdentityFault::TooNew { stored, known } => write!(
-                        f,
-                        "its identity is at version {stored}, but {target} knows none above {known}"
-                    )?,
-                    IdentityFault::UnknownKey(key) => {
-                        write!(f, "its identity has `{key}`, which {target} lacks")?;
+                let fault = match fault {
+                    IdentityFault::TooNew { stored, known } => {
+                        format!("is at version {stored}, but {target} knows none above {known}")
                     }
-                }
-                write!(f, ", so Terraform refuses it unless you {FORGET_IDENTITY}")
+                    IdentityFault::UnknownKey(key) => format!("has `{key}`, which {target} lacks"),
+                };
+                cause(format!("its identity {fault}, so Terraform refuses it"))
+                    .remedy(FORGET_IDENTITY)
             }
-            Self::IdentityAllNull => write!(
-                f,
-                "its identity is all null, so a refresh fails on finding another; {FORGET_IDENTITY}"
-            ),
-            Self::IdentityUnexpected(target) => write!(
-                f,
+            Self::IdentityAllNull => {
+                cause("its identity is all null, so a refresh fails on finding another")
+                    .remedy(FORGET_IDENTITY)
+            }
+            Self::IdentityUnexpected(target) => cause(format!(
                 "it has an identity, and {target} has none for this type, \
-                 so `terraform show -json` fails; {FORGET_IDENTITY}"
-            ),
-            Self::IdentityBehind { stored, due, binary_would_help } => {
-                write!(f, "identity version {stored} to {due} is due, and only the provider has ")?;
-                write!(f, "that step; {}{REFRESH}", offer_binary(*binary_would_help))
-            }
-            Self::IdentityBehindWithoutTarget { provider, stored, newest } => write!(
-                f,
-                "its identity is at version {stored}; the newest known {provider} has {newest}; \
-                 to raise it, pass --provider {provider}@VERSION and that release's --plugin-dir"
-            ),
-            Self::IdentityNotUpgraded(FailedCall { provider, version, failure }) => write!(
-                f,
-                "given its identity at version {version}, the unconfigured {provider} {failure}; \
-                 {FORGET_IDENTITY}"
-            ),
+                 so `terraform show -json` fails"
+            ))
+            .remedy(FORGET_IDENTITY),
+            Self::IdentityBehind { stored, due, binary_would_help } => cause(format!(
+                "identity version {stored} to {due} is due, and only the provider has that step"
+            ))
+            .remedy(binary_or(REFRESH, *binary_would_help)),
+            Self::IdentityBehindWithoutTarget { provider, stored, newest } => cause(format!(
+                "its identity is at version {stored}; the newest known {provider} has {newest}"
+            ))
+            .remedy(format!(
+                "to raise it, pass --provider {provider}@VERSION and that release's --plugin-dir"
+            )),
+            Self::IdentityNotUpgraded(FailedCall { provider, version, failure }) => cause(format!(
+                "given its identity at version {version}, the unconfigured {provider} {failure}"
+            ))
+            .remedy(FORGET_IDENTITY),
             Self::IdentityNotKnown(target) => {
-                write!(f, "it is not known what {target} makes of its identity")?;
-                ask_for_binary(f, target)
+                cause(format!("it is not known what {target} makes of its identity"))
+                    .ask_for_binary(target)
             }
 
             Self::StepMissing(step) => {
                 let why = step.why.unwrap_or("upstate has no built-in one");
-                write!(f, "{step} ({why}); {}{REFRESH}", offer_binary(step.binary_would_help))
+                cause(format!("{step} ({why})")).remedy(binary_or(REFRESH, step.binary_would_help))
             }
-            Self::StepFailed(error) => write!(f, "{error}; {CORRECT_IT}"),
-            Self::FlatAttributesMisfit { .. } => write!(
-                f,
-                "its flat attributes do not fit the known types, so they stay as they are; \
-                 {REFRESH}"
-            ),
-            Self::DeadEnd(dead_end) => dead_end.fmt(f),
-            Self::BinaryFailed(call) => write!(
-                f,
-                "{call}; correct the state, or if the step needs a configured provider, {REFRESH}"
-            ),
-            Self::BinaryWarns { provider, warning } => write!(f, "{provider} warns: {warning}"),
-            Self::IdLost => f.write_str(
-                "the provider's step takes the id from an attribute that is empty here; \
-                 refresh with the old provider first, or import the resource again",
-            ),
+            Self::StepFailed(error) => cause(error).remedy(CORRECT_IT),
+            Self::FlatAttributesMisfit { .. } => {
+                cause("its flat attributes do not fit the known types, so they stay as they are")
+                    .remedy(REFRESH)
+            }
+            Self::DeadEnd(dead_end) => dead_end.cause().remedy(dead_end.way_out()),
+            Self::BinaryFailed(call) => cause(call).remedy(format!(
+                "correct the state, or if the step needs a configured provider, {REFRESH}"
+            )),
+            Self::BinaryWarns { provider, warning } => {
+                cause(format!("{provider} warns: {warning}"))
+            }
+            Self::IdLost => {
+                cause("the provider's step takes the id from an attribute that is empty here")
+                    .remedy("refresh with the old provider first, or import the resource again")
+            }
+
+            Self::AddressIsLegacy => {
+                cause("this provider address is from before Terraform 0.13, and names no source")
+                    .remedy("run `upstate apply` on this state")
+            }
+            Self::IdChanges(target) => cause(format!("{target} will change its id"))
+                .remedy("look at what reads the id, since that may be updated or replaced"),
+            Self::ValueDropped { target, attribute } => {
+                cause(format!("{target} will drop the stored value of `{attribute}`"))
+                    .remedy("if you need the value, keep a copy of the state")
+            }
+            Self::ValueMisfit { target, attribute } => {
+                cause(format!("the stored `{attribute}` is not of the type that {target} has"))
+                    .remedy("correct the state, or use the release that wrote it")
+            }
 
             Self::PackageNotRecorded { package } => {
-                write!(f, "upstate has no catalogue of {package}; if it is bridged, pass --catalogue")
+                cause(format!("upstate has no catalogue of {package}"))
+                    .remedy("if it is bridged, pass --catalogue")
             }
-            Self::TokenUnknown => f.write_str("the Terraform type of this token is not known"),
-            Self::TokenAmbiguous => f.write_str(
+            Self::TokenUnknown => cause("the Terraform type of this token is not known"),
+            Self::TokenAmbiguous => cause(
                 "this token has stood for several Terraform types, and the stack does not record \
-                 its provider's release; set the provider's `version`, and run `pulumi up`",
-            ),
-            Self::TokenContradictsVersion => f.write_str(
-                "it has a schema version, but its token is that of no type that has one",
-            ),
+                 its provider's release",
+            )
+            .remedy("set the provider's `version`, and run `pulumi up`"),
+            Self::TokenContradictsVersion => {
+                cause("it has a schema version, but its token is that of no type that has one")
+            }
             Self::TokenNotInRelease(target) => {
-                write!(f, "{target} has no type that this token is known to stand for")
+                cause(format!("{target} has no type that this token is known to stand for"))
             }
-            Self::MetaUnreadable(error) => write!(f, "{error}, so the version is unknown"),
+            Self::MetaUnreadable(error) => cause(format!("{error}, so the version is unknown")),
             Self::HeldByFlag { package, due, decision, own_flag_from } => {
-                write!(
-                    f,
+                let or_newer = own_flag_from.map(|release| {
+                    format!(", or use pulumi-{package} {release} or later, which sets the flag")
+                });
+                cause(format!(
                     "it has no __meta, so the bridge skips its migration from schema version 0 to \
-                     {due}; the flag is off for {package} ({decision}); pass --enable {package}"
-                )?;
-                f.write_str(" before a refresh makes that final")?;
-                own_flag_from.map_or(Ok(()), |release| {
-                    write!(f, ", or use pulumi-{package} {release} or later, which sets the flag")
-                })
+                     {due}; the flag is off for {package} ({decision})"
+                ))
+                .remedy(format!(
+                    "pass --enable {package} before a refresh makes that final{}",
+                    or_newer.unwrap_or_default()
+                ))
             }
-            Self::ReleaseSetsFlag { package, release, due } => write!(
-                f,
+            Self::ReleaseSetsFlag { package, release, due } => cause(format!(
                 "it has no __meta, but pulumi-{package} {release} sets the flag itself, \
                  so the bridge migrates it from schema version 0 to {due}"
-            ),
-            Self::PulumiNumberGiven { package, target, major, wraps, .. } => write!(
-                f,
-                "{target} has the number of this stack's Pulumi release, but pulumi-{package} \
-                 {major} wraps {provider} {wraps}; give the Terraform provider's number, as in \
-                 --provider {provider}@{wraps}.MINOR.PATCH, or if you did, its --plugin-dir",
-                provider = target.provider
-            ),
-            Self::LeftToBridge { stored, due } => {
-                write!(f, "the bridge migrates it from schema version {stored} to {due} itself")
+            )),
+            Self::PulumiNumberGiven { package, target, major, wraps, .. } => {
+                let provider = target.provider;
+                cause(format!(
+                    "{target} has the number of this stack's Pulumi release, but pulumi-{package} \
+                     {major} wraps {provider} {wraps}"
+                ))
+                .remedy(format!(
+                    "give the Terraform provider's number, as in \
+                     --provider {provider}@{wraps}.MINOR.PATCH, or if you did, its --plugin-dir"
+                ))
             }
-            Self::BridgeDropsInput { properties } => write!(
-                f,
-                "a step reads what the bridge drops first ({}); --upgrade-pulumi keeps it",
+            Self::LeftToBridge { stored, due } => cause(format!(
+                "the bridge migrates it from schema version {stored} to {due} itself"
+            )),
+            Self::BridgeDropsInput { properties } => cause(format!(
+                "a step reads what the bridge drops first ({})",
                 properties.join(", ")
-            ),
-            Self::BridgeMayDropInput { properties } => write!(
-                f,
-                "a step may read what the bridge drops first ({}); check the preview",
+            ))
+            .remedy("--upgrade-pulumi keeps it"),
+            Self::BridgeMayDropInput { properties } => cause(format!(
+                "a step may read what the bridge drops first ({})",
                 properties.join(", ")
-            ),
-            Self::BridgeConvertsInput { properties, is_built_in } => write!(
-                f,
-                "the bridge converts {} to a new type before the step reads it, which can fail; {}",
-                properties.join(", "),
-                if *is_built_in { "pass --upgrade-pulumi to run it here" } else { "check the preview" }
-            ),
+            ))
+            .remedy("check the preview"),
+            Self::BridgeConvertsInput { properties, is_built_in } => cause(format!(
+                "the bridge converts {} to a new type before the step reads it, which can fail",
+                properties.join(", ")
+            ))
+            .remedy(if *is_built_in {
+                "pass --upgrade-pulumi to run it here"
+            } else {
+                "check the preview"
+            }),
 
             Self::PulumiStepMissing(step) => {
-                write!(f, "{step}; {}{REFRESH_WITH_PULUMI}", offer_binary(step.binary_would_help))
+                cause(step).remedy(binary_or(REFRESH_WITH_PULUMI, step.binary_would_help))
             }
-            Self::PulumiBinaryFailed(call) => write!(f, "{call}; {REFRESH_WITH_PULUMI}"),
-            Self::PulumiStepFailed(error) => write!(f, "{error}; {CORRECT_IT_FOR_PULUMI}"),
-            Self::DeltaUnusable(error @ DeltaError::Sealed) => write!(f, "{error}; {UNSEAL}"),
-            Self::DeltaUnusable(error @ DeltaError::Stale) => write!(f, "{error}"),
-            Self::DeltaHoldsValues => f.write_str(
-                "its raw state delta holds values of its own, so the bridge migrates it",
-            ),
-            Self::OutputSealed(error) => write!(f, "{error}; {UNSEAL}"),
-            Self::OutputUnreadable(error) => write!(f, "{error}; {REFRESH_WITH_PULUMI}"),
-            Self::OutputsMisfit(error) => write!(f, "{error}; {CORRECT_IT_FOR_PULUMI}"),
+            Self::PulumiBinaryFailed(call) => cause(call).remedy(REFRESH_WITH_PULUMI),
+            Self::PulumiStepFailed(error) => cause(error).remedy(CORRECT_IT_FOR_PULUMI),
+            Self::DeltaUnusable(error @ DeltaError::Sealed) => cause(error).remedy(UNSEAL),
+            Self::DeltaUnusable(error @ DeltaError::Stale) => cause(error),
+            Self::DeltaHoldsValues => {
+                cause("its raw state delta holds values of its own, so the bridge migrates it")
+            }
+            Self::OutputSealed(error) => cause(error).remedy(UNSEAL),
+            Self::OutputUnreadable(error) => cause(error).remedy(REFRESH_WITH_PULUMI),
+            Self::OutputsMisfit(error) => cause(error).remedy(CORRECT_IT_FOR_PULUMI),
             Self::IdUnusable => {
-                f.write_str("a step would make its id empty or secret; run `pulumi refresh`")
+                cause("a step would make its id empty or secret").remedy("run `pulumi refresh`")
             }
         }
     }
 }
 
-fn ask_for_source(f: &mut fmt::Formatter<'_>, name: &str) -> fmt::Result {
-    write!(f, "; pass --provider-source {name}=NAMESPACE/{name}")
-}
-
-fn ask_for_binary(f: &mut fmt::Formatter<'_>, target: &NamedRelease<'_>) -> fmt::Result {
-    f.write_str(if target.lacks_only_binary { "; pass --plugin-dir" } else { "" })
-}
-
-fn offer_binary(would_help: bool) -> &'static str {
-    if would_help { "pass --plugin-dir, or " } else { "" }
+fn binary_or(otherwise: &str, would_help: bool) -> String {
+    if would_help { format!("pass --plugin-dir, or {otherwise}") } else { otherwise.to_owned() }
 }
 
 impl fmt::Display for Remedy<'_> {
@@ -325,34 +358,36 @@ impl fmt::Display for Remedy<'_> {
     }
 }
 
-impl fmt::Display for DeadEnd<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl DeadEnd<'_> {
+    fn cause(&self) -> Words {
         let Self { target, stored, .. } = self;
         match &self.call {
-            Some(call) => write!(f, "{call}; ")?,
+            Some(call) => cause(call),
             None if self.is_flat => {
-                write!(f, "{target} cannot read flat attributes at schema version {stored}; ")?;
+                cause(format!("{target} cannot read flat attributes at schema version {stored}"))
             }
-            None => write!(f, "{target} has no working step from schema version {stored}; ")?,
+            None => cause(format!("{target} has no working step from schema version {stored}")),
         }
-        let provider = target.provider;
+    }
+
+    fn way_out(&self) -> String {
+        let provider = self.target.provider;
         match (self.detour, self.format) {
-            (None, _) => write!(f, "go through an earlier release of {provider} first"),
-            (Some(Detour::Nowhere), _) => f.write_str(
-                "no recorded release gets it any further, \
-                 so remove it from the state and import it again",
-            ),
+            (None, _) => format!("go through an earlier release of {provider} first"),
+            (Some(Detour::Nowhere), _) => "no recorded release gets it any further, \
+                                           so remove it from the state and import it again"
+                .to_owned(),
             (Some(Detour::Through(release)), Format::Pulumi) => {
-                write!(f, "go through a Pulumi release that wraps {provider} {release} first")
+                format!("go through a Pulumi release that wraps {provider} {release} first")
+            }
+            (Some(Detour::Through(release)), Format::Terraform) if self.binary_would_help => {
+                format!(
+                    "go through {provider} {release} first: run `upstate apply` with \
+                 --provider {provider}@{release} and that release's --plugin-dir"
+                )
             }
             (Some(Detour::Through(release)), Format::Terraform) => {
-                write!(f, "go through {provider} {release} first: ")?;
-                if self.binary_would_help {
-                    write!(f, "run `upstate apply` with --provider {provider}@{release} ")?;
-                    f.write_str("and that release's --plugin-dir")
-                } else {
-                    write!(f, "pin it, and {REFRESH}")
-                }
+                format!("go through {provider} {release} first: pin it, and {REFRESH}")
             }
         }
     }

@@ -13,7 +13,7 @@ use semver::Version;
 
 use super::action::{Action, Grounds};
 use super::census::{Census, Standing};
-use super::context::{Context, Depth};
+use super::context::Context;
 use super::draft::{Draft, Provenance};
 use super::finding::Finding;
 use super::perform::{Performed, Performer};
@@ -22,7 +22,7 @@ use super::target::TargetRelease;
 use super::verdict::judge;
 use crate::engine::Stored;
 use crate::engine::target::{Position, Release};
-use crate::rollout::{Decision, Reason};
+use crate::rollout::{Decision, Reason, terraform_name};
 use crate::state::StateError;
 use crate::state::json::{Object, Raw, Splice};
 use crate::state::pulumi::meta::{self, Meta};
@@ -52,6 +52,9 @@ pub(super) fn plan(
         if is_never_bridged(package) && !has(meta::KEY) && !has(delta::KEY) {
             continue;
         }
+        if !context.judges(&terraform_name(package)) {
+            continue;
+        }
         let new = || Census::new(TargetRelease::pulumi(package, context));
         let census = censuses.entry(package).or_insert_with(new);
         if let Some(release) = &resource.provider_release
@@ -69,7 +72,7 @@ pub(super) fn plan(
     let written_by = state.written_by.as_deref().map(str::to_owned);
     let provenance =
         Provenance { format: Format::Pulumi, format_version: state.version, written_by };
-    let writes = draft.status() == Status::Pending && context.depth != Depth::Audit;
+    let writes = draft.status() == Status::Pending && context.depth.gives_bytes();
     Ok((provenance, writes.then(|| splice.finish())))
 }
 

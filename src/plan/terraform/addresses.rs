@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use crate::plan::context::Context;
+use crate::plan::context::{Context, Depth};
 use crate::plan::draft::Draft;
+use crate::plan::finding::Finding;
 use crate::plan::report::ChangeKind;
 use crate::plan::sources;
 use crate::state::StateError;
@@ -77,6 +78,9 @@ impl<'a> ProviderAddresses<'a> {
         let new = address.with_source(source);
         if self.reported.insert(old.to_owned()) {
             draft.change(ChangeKind::ProviderAddress, Some(old), old, new.as_str());
+            if context.depth == Depth::Check {
+                draft.note(old, &Finding::AddressIsLegacy);
+            }
         }
         Meaning { source: Some(source.identity().into()), new_text: Some(new.into()) }
     }

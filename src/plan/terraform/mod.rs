@@ -72,7 +72,7 @@ fn plan_format_4(
         // A list of this size that had to grow would leave its old copies behind.
         let count = state.root.items("resources")?.count().min(state.root.raw.range().len() / 256);
         planner.draft.reserve(count);
-        planner.splice.reserve(if context.depth == Depth::Audit { 0 } else { 4 * count });
+        planner.splice.reserve(if context.depth.gives_bytes() { 4 * count } else { 0 });
     }
     planner.raise_writer_version(&state.root)?;
     let (mut censuses, mut seen) = (BTreeMap::new(), SeenAddresses::default());
@@ -90,6 +90,7 @@ fn plan_format_4(
             let source = match own_source.as_ref().or(shared_source.as_ref()) {
                 // Terraform's own provider has no releases to plan for.
                 Some(source) if **source == built_in => continue,
+                Some(source) if !context.judges(&source.name) => continue,
                 Some(source) => source,
                 None => {
                     planner.draft.coverage.count(false);
@@ -105,7 +106,7 @@ fn plan_format_4(
     planner.perform_waiting()?;
     let TerraformPlanner { mut splice, .. } = planner;
     censuses.into_values().for_each(|census| census.summarise(draft));
-    if draft.status() != Status::Pending || context.depth == Depth::Audit {
+    if draft.status() != Status::Pending || !context.depth.gives_bytes() {
         return Ok(None);
     }
     state.raise_serial(&mut splice)?;
@@ -148,7 +149,7 @@ impl<'a> TerraformPlanner<'a, '_> {
         let Some(address) = address else { return Ok(None) };
         let meaning = self.addresses.meaning(address, self.context, self.draft)?;
         if let Some(new_text) = &meaning.new_text
-            && self.context.depth != Depth::Audit
+            && self.context.depth.gives_bytes()
         {
             self.splice.set(holder, "provider", new_text)?;
         }

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use super::schema::{AttributeValues, Schema};
 use super::store_config::{StoreConfig, StoreProvider, Supply};
-use crate::config::terraform::{Module, ModuleBlock, at_most_one};
+use crate::config::terraform::{Module, ModuleBlock, at_most_one, parse_source};
 use crate::config::{ConfigFile, Evaluator, FileLine, SyntaxNode, Value};
 use crate::error::{Error, Result};
 use crate::state::terraform::address::{Source, TERRAFORM_HOST};
@@ -200,7 +200,7 @@ fn reattached_providers(inputs: &Inputs) -> Result<Vec<Source>> {
     let Ok(Json::Object(by_source)) = serde_json::from_str(text) else {
         return Err(Error::usage("TF_REATTACH_PROVIDERS is not a JSON object").hint("correct it"));
     };
-    Ok(by_source.keys().filter_map(|source| providers::parse_source(source).ok()).collect())
+    Ok(by_source.keys().filter_map(|source| parse_source(source).ok()).collect())
 }
 
 fn evaluate<'a>(

@@ -26,6 +26,10 @@ impl Root {
         Self { folder: folder.to_owned(), tool: Tool::Pulumi }
     }
 
+    pub(crate) fn is_project(&self) -> bool {
+        matches!(self.tool, Tool::Pulumi)
+    }
+
     pub(crate) fn storage(&self, inputs: &Inputs) -> Result<Storage> {
         match self.tool {
             Tool::Terraform => terraform::storage(&self.folder, inputs),

@@ -10,6 +10,7 @@ use super::root::Root;
 use crate::config::file_names;
 use crate::config::terraform::{Module, data_folder, is_module_file};
 use crate::workdir::backend;
+use crate::workdir::modules::is_local_source;
 use crate::workdir::providers::LOCK_FILE;
 
 /// Caches and other people's code.
@@ -17,8 +18,12 @@ const SKIPPED: [&str; 6] =
     [".terraform", ".git", ".terragrunt-cache", ".pulumi", "node_modules", ".venv"];
 
 /// How sure it is that a folder of configuration is a root module.
+#[derive(PartialEq, PartialOrd)]
 enum Evidence {
+    /// It holds no configuration.
     None,
+    /// It may as well be a module for others to call.
+    Faint,
     /// It is one, unless another module calls it.
     Likely,
     /// A tool has been run in it, or it cannot be read.
@@ -29,6 +34,15 @@ impl Root {
     /// The roots under `repository`, itself included, in the order of their paths. A folder that
     /// cannot be read is among them, so that [`Root::storage`] says why.
     pub(crate) fn find(repository: &Path) -> Vec<Self> {
+        Self::with_at_least(&Evidence::Likely, repository)
+    }
+
+    /// The same, and every other folder of configuration that no module there calls.
+    pub(crate) fn find_uncalled(repository: &Path) -> Vec<Self> {
+        Self::with_at_least(&Evidence::Faint, repository)
+    }
+
+    fn with_at_least(least: &Evidence, repository: &Path) -> Vec<Self> {
         let (mut candidates, mut called) = (Vec::new(), HashSet::new());
         for folder in folders_in(repository) {
             let Ok(names) = file_names(&folder) else {
@@ -42,10 +56,8 @@ impl Root {
         }
         let is_called =
             |root: &Self| root.folder.canonicalize().is_ok_and(|it| called.contains(&it));
-        candidates.retain(|(evidence, root)| match evidence {
-            Evidence::None => false,
-            Evidence::Likely => !is_called(root),
-            Evidence::Certain => true,
+        candidates.retain(|(evidence, root)| {
+            *evidence == Evidence::Certain || evidence >= least && !is_called(root)
         });
         candidates.into_iter().map(|(_, root)| root).collect()
     }
@@ -72,7 +84,7 @@ fn evidence(folder: &Path, names: &BTreeSet<String>, called: &mut HashSet<PathBu
     let Ok(module) = Module::read(folder) else { return Evidence::Certain };
     for call in module.blocks("module", 1).unwrap_or_default() {
         let source = call.block.body.member("source").and_then(|source| source.literal());
-        let local = source.filter(|source| source.starts_with("./") || source.starts_with("../"));
+        let local = source.filter(|source| is_local_source(source));
         called.extend(local.and_then(|source| folder.join(source).canonicalize().ok()));
     }
     let has_run = names.contains("terraform.tfstate")
@@ -91,6 +103,6 @@ fn evidence(folder: &Path, names: &BTreeSet<String>, called: &mut HashSet<PathBu
     {
         Evidence::Likely
     } else {
-        Evidence::None
+        Evidence::Faint
     }
 }

@@ -1,0 +1,88 @@
+//! From the planner's notes on a state to findings.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::finding::{Finding, FindingKind, Severity, Verdict};
+use super::providers::no_release;
+use crate::engine::release_schema::Mode;
+use crate::plan::{Concern, Coverage, Note, ProviderSummary};
+use crate::upgraders::Successors;
+
+static TYPE_IN_ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
+    let modules = r#"(?:module\.[^.\[]+(?:\[(?:"(?:[^"\\]|\\.)*"|\d+)\])?\.)*"#;
+    Regex::new(&format!(r"^{modules}([\w-]+)\.")).expect("the pattern is valid")
+});
+
+pub(crate) fn of_state(
+    notes: &[Note],
+    providers: &[ProviderSummary],
+    coverage: Coverage,
+) -> Vec<Finding> {
+    let untargeted = providers.iter().filter(|it| it.target.is_none());
+    let mut findings: Vec<Finding> =
+        untargeted.map(|it| no_release(&it.provider, it.name())).collect();
+    findings.extend(notes.iter().filter_map(|note| of_note(note, providers)));
+    let Coverage { instances, checked } = coverage;
+    if checked < instances && findings.iter().all(|it| it.verdict() == Verdict::Ready) {
+        findings.push(Finding::unchecked("some instances were compared with no release"));
+    }
+    findings
+}
+
+fn of_note(note: &Note, providers: &[ProviderSummary]) -> Option<Finding> {
+    use {FindingKind as Kind, Severity::*};
+    let (kind, severity, blocks) = match note.concern {
+        Concern::None => return None,
+        Concern::Unchecked => (Kind::Unchecked, Warning, false),
+        Concern::TypeRemoved => (Kind::TypeRemoved, Error, true),
+        Concern::NewerThanTarget => (Kind::NewerThanTarget, Error, true),
+        Concern::IdentityRefused => (Kind::Identity, Error, false),
+        Concern::IdentityAwkward => (Kind::Identity, Warning, false),
+        Concern::IdentityBehind => (Kind::Identity, Info, false),
+        Concern::IdentitySchemasFail => (Kind::Identity, Error, true),
+        Concern::StepFails(_) => (Kind::StepFails, Error, true),
+        Concern::StepSkipped => (Kind::StepFails, Error, false),
+        Concern::StepWarns => (Kind::StepFails, Warning, false),
+        Concern::NeedsRoute => (Kind::NeedsRoute, Error, false),
+        Concern::ProviderMoved => (Kind::ProviderMoved, Error, false),
+        Concern::IdChanges => (Kind::IdChanges, Warning, false),
+        Concern::ValueDropped(_) => (Kind::ValueDropped, Warning, false),
+    };
+    let attribute = match &note.concern {
+        Concern::StepFails(attribute) | Concern::ValueDropped(attribute) => attribute.clone(),
+        _ => None,
+    };
+    let resource_type = note.address.as_deref().and_then(type_in);
+    let (cause, remedy) = note.cause_and_remedy();
+    let message = resource_type.map_or_else(|| cause.to_owned(), |it| format!("{it}: {cause}"));
+    let finding = Finding {
+        address: note.address.clone(),
+        resource_type: resource_type.map(str::to_owned),
+        attribute,
+        remedy: remedy.map(str::to_owned),
+        blocks,
+        ..Finding::new(kind, severity, message)
+    };
+    match resource_type.filter(|_| kind == Kind::TypeRemoved).and_then(|it| successors(it, providers)) {
+        Some(successors) => Some(Finding { blocks: false, ..finding }.with_remedy(format!(
+            "back the state up, take it out with `terraform state rm`, and import it as {successors}"
+        ))),
+        None => Some(finding),
+    }
+}
+
+/// `None` for a URN and for a provider's address.
+fn type_in(address: &str) -> Option<&str> {
+    let found = TYPE_IN_ADDRESS.captures(address)?.get(1)?.as_str();
+    (!matches!(found, "provider" | "module")).then_some(found)
+}
+
+fn successors(resource_type: &str, providers: &[ProviderSummary]) -> Option<String> {
+    let stores_it =
+        |it: &&ProviderSummary| it.stored.iter().any(|it| it.resource_type == resource_type);
+    let source = providers.iter().find(stores_it)?.provider.parse().ok()?;
+    let successors = Successors::of(&source)?.of_type(Mode::Managed, resource_type);
+    (!successors.is_empty()).then(|| successors.join(" or "))
+}

@@ -1,0 +1,135 @@
+//! Findings grouped by cause and then by place, so that what many roots share is said once.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+
+use crate::check::{Finding, FindingKind, Severity, Verdict};
+use crate::cli::terminal::count;
+use crate::fleet::Entry;
+
+/// How many instances of one state are kept for one cause.
+const MAX_INSTANCES: usize = 20;
+
+#[derive(Default)]
+pub(super) struct Causes {
+    /// The gravest first.
+    pub(super) places: BTreeMap<Cause, IndexMap<String, Place>>,
+    pub(super) entries: BTreeMap<Verdict, Vec<Judged>>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Cause {
+    /// The best that an entry with it can have.
+    pub(super) verdict: Verdict,
+    pub(super) severity: Severity,
+    pub(super) kind: FindingKind,
+    pub(super) message: String,
+    pub(super) remedy: Option<String>,
+}
+
+/// It is known by `FILE:LINE`, or by its entry's name.
+pub(super) enum Place {
+    Line {
+        file: String,
+        line: usize,
+        address: Option<String>,
+        excerpt: Option<String>,
+        roots: Vec<Rc<str>>,
+    },
+    /// A state, or a root module as a whole.
+    Entry { directory: Option<String>, instances: Vec<String>, left_out: usize },
+}
+
+pub(super) struct Judged {
+    pub(super) name: String,
+    pub(super) errors: usize,
+}
+
+impl Causes {
+    pub(super) fn add(&mut self, entry: &Entry<'_>) {
+        let (name, root) = (entry.name(), Rc::from(entry.directory.as_deref().unwrap_or_default()));
+        for finding in &entry.findings {
+            let key = match finding.file.as_ref().zip(finding.line) {
+                Some((file, line)) => format!("{file}:{line}"),
+                None => name.clone(),
+            };
+            let places = self.places.entry(Cause::of(finding)).or_default();
+            places.entry(key).or_insert_with(|| Place::of(finding, entry)).add(finding, &root);
+        }
+        let errors = entry.findings.iter().filter(|it| it.severity == Severity::Error).count();
+        self.entries.entry(entry.verdict).or_default().push(Judged { name, errors });
+    }
+}
+
+impl Cause {
+    fn of(finding: &Finding) -> Self {
+        let Finding { severity, kind, message, remedy, .. } = finding;
+        let (message, remedy) = (message.clone(), remedy.clone());
+        Self { verdict: finding.verdict(), severity: *severity, kind: *kind, message, remedy }
+    }
+}
+
+impl Place {
+    fn of(finding: &Finding, entry: &Entry<'_>) -> Self {
+        let Finding { address, excerpt, .. } = finding;
+        match finding.file.clone().zip(finding.line) {
+            Some((file, line)) => Self::Line {
+                file,
+                line,
+                address: address.clone(),
+                excerpt: excerpt.clone(),
+                roots: Vec::new(),
+            },
+            None => Self::Entry {
+                directory: entry.directory.clone(),
+                instances: Vec::new(),
+                left_out: 0,
+            },
+        }
+    }
+
+    fn add(&mut self, finding: &Finding, root: &Rc<str>) {
+        match self {
+            // The states of one root come one after another.
+            Self::Line { roots, .. } if roots.last() == Some(root) => {}
+            Self::Line { roots, .. } => roots.push(Rc::clone(root)),
+            Self::Entry { instances, left_out, .. } if instances.len() == MAX_INSTANCES => {
+                *left_out += 1
+            }
+            Self::Entry { instances, .. } => instances.extend(finding.address.clone()),
+        }
+    }
+
+    /// The source line, or the first instances.
+    pub(super) fn detail(&self, most: usize) -> String {
+        match self {
+            Self::Line { excerpt, address, .. } => {
+                excerpt.as_ref().or(address.as_ref()).cloned().unwrap_or_default()
+            }
+            Self::Entry { instances, left_out, .. } => some_of(instances, *left_out, most),
+        }
+    }
+
+    /// "in 24 roots: a, b and 22 more". `None` if it is in its one root's own files.
+    pub(super) fn reach(&self, most: usize) -> Option<String> {
+        let Self::Line { file, roots, .. } = self else { return None };
+        let folder = std::path::Path::new(file).parent()?;
+        let is_own =
+            |root: &str| crate::system::cleaned(root.as_ref()) == crate::system::cleaned(folder);
+        match &roots[..] {
+            [only] if is_own(only) => None,
+            _ => Some(format!("in {}: {}", count(roots.len(), "root"), some_of(roots, 0, most))),
+        }
+    }
+}
+
+/// "a, b and 3 more".
+pub(super) fn some_of(names: &[impl AsRef<str>], left_out: usize, most: usize) -> String {
+    let shown: Vec<&str> = names.iter().take(most).map(AsRef::as_ref).collect();
+    match names.len() - shown.len() + left_out {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

@@ -1,0 +1,131 @@
+//! From a root module to all the modules that it calls, wherever they are.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::rc::Rc;
+
+use super::analyses::{Analysed, Analyses, Ownership, References};
+use crate::check::{Call, Finding};
+use crate::error::{Error, ErrorKind, Result};
+use crate::plugin::Fetcher;
+use crate::workdir::{InstalledModule, InstalledModules, ModuleFolder};
+
+pub(super) struct Configurations<'f> {
+    analyses: Analyses,
+    fetcher: Option<&'f Fetcher>,
+    /// By source and version.
+    fetched: HashMap<(String, Option<String>), Result<Rc<InstalledModules>>>,
+    /// The first copy that was found of each, since every root has its own.
+    editions: HashMap<String, ModuleFolder>,
+}
+
+/// All the modules of one root, each once.
+#[derive(Default)]
+pub(super) struct Configuration {
+    modules: Vec<Rc<Analysed>>,
+    /// What kept others from being among them.
+    pub(super) gaps: Vec<Finding>,
+}
+
+/// A module, and where to look for the remote ones that it calls.
+struct Reached {
+    module: Rc<Analysed>,
+    installed: Rc<InstalledModules>,
+    /// How their keys start there.
+    prefix: String,
+}
+
+impl Configuration {
+    pub(super) fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.modules.iter().flat_map(|module| &module.analysis.findings).chain(&self.gaps)
+    }
+}
+
+impl<'f> Configurations<'f> {
+    pub(super) fn new(fetcher: Option<&'f Fetcher>) -> Self {
+        let (analyses, fetched, editions) = Default::default();
+        Self { analyses, fetcher, fetched, editions }
+    }
+
+    pub(super) fn of(
+        &mut self,
+        root: &Path,
+        references: &mut References<'_>,
+    ) -> Result<Configuration> {
+        let module = self.analyses.of(&ModuleFolder::at(root)?, Ownership::Own, references);
+        let installed = Rc::new(InstalledModules::of(root));
+        let mut waiting = vec![Reached { module, installed, prefix: String::new() }];
+        let (mut configuration, mut seen) = (Configuration::default(), HashSet::new());
+        while let Some(caller) = waiting.pop() {
+            if !seen.insert(Rc::as_ptr(&caller.module)) {
+                continue;
+            }
+            for call in &caller.module.remote {
+                match self.remote(call, &caller, references) {
+                    Ok(callee) => waiting.push(callee),
+                    Err(finding) => configuration.gaps.push(*finding),
+                }
+            }
+            waiting.extend(caller.module.local.iter().rev().map(|(name, module)| Reached {
+                module: Rc::clone(module),
+                installed: Rc::clone(&caller.installed),
+                prefix: format!("{}{name}.", caller.prefix),
+            }));
+            configuration.modules.push(caller.module);
+        }
+        Ok(configuration)
+    }
+
+    fn remote(
+        &mut self,
+        call: &Call,
+        caller: &Reached,
+        references: &mut References<'_>,
+    ) -> Result<Reached, Box<Finding>> {
+        let unchecked = |cause, remedy| Box::new(call.unchecked(cause).with_remedy(remedy));
+        let Some(source) = &call.source else {
+            return Err(unchecked(
+                "this module's source or version is not a plain string",
+                "write it out",
+            ));
+        };
+        let (mut installed, version) = (Rc::clone(&caller.installed), call.version.as_deref());
+        let mut key = format!("{}{}", caller.prefix, call.name);
+        let found = match (installed.find(&key, source, version), self.fetcher) {
+            (Some(found), _) => found,
+            (None, None) => {
+                return Err(unchecked(
+                    "this module is neither local nor installed",
+                    "pass --fetch, or run `init`",
+                ));
+            }
+            (None, Some(fetcher)) => {
+                key = Fetcher::MODULE_KEY.to_owned();
+                installed =
+                    self.fetch(fetcher, source, version).map_err(|it| call.unchecked(it))?;
+                let lost = || Error::new(ErrorKind::Fetch, "fetching it installed no module");
+                installed.at(&key).ok_or_else(|| call.unchecked(lost().hint("run `init`")))?
+            }
+        };
+        let InstalledModule { folder, edition } = found;
+        let folder = match edition {
+            Some(edition) => self.editions.entry(edition).or_insert(folder).clone(),
+            None => folder,
+        };
+        let module = self.analyses.of(&folder, Ownership::Others, references);
+        Ok(Reached { module, installed, prefix: key + "." })
+    }
+
+    fn fetch(
+        &mut self,
+        fetcher: &Fetcher,
+        source: &str,
+        version: Option<&str>,
+    ) -> Result<Rc<InstalledModules>> {
+        let fetch = || Ok(Rc::new(InstalledModules::of_fetch(&fetcher.module(source, version)?)));
+        self.fetched
+            .entry((source.to_owned(), version.map(str::to_owned)))
+            .or_insert_with(fetch)
+            .clone()
+    }
+}
