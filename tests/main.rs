@@ -2,6 +2,7 @@
 //! unless asked for: see docs/development.md.
 
 mod cases;
+mod check;
 mod choosing;
 mod cli;
 mod encrypted;

@@ -22,7 +22,7 @@ impl Target {
     /// Every configuration that no other calls. Without `inputs`, no backend is followed.
     pub(crate) fn to_check(repository: &Path, inputs: Option<&Inputs>) -> Vec<Self> {
         let mut targets = Vec::new();
-        for root in Root::find_uncalled(repository) {
+        for root in Root::find_covering(repository) {
             let own = Self::of_configuration(&root.folder);
             let mut of_states =
                 inputs.map(|it| Self::of_root(&root, it, false)).unwrap_or_default();

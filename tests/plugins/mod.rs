@@ -5,6 +5,8 @@ mod catalogues;
 mod finding;
 mod real_providers;
 
+pub(crate) use real_providers::providers;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, Instant};

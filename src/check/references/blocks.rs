@@ -17,7 +17,9 @@ impl Walker<'_> {
         });
         let lifecycles = block.members.iter().filter(|(name, _)| *name == "lifecycle");
         let lifecycles = lifecycles.flat_map(|(_, node)| node.as_blocks(0).unwrap_or_default());
-        if let Some(ignored) = lifecycles.filter_map(|it| it.body.member("ignore_changes")).next_back() {
+        if let Some(ignored) =
+            lifecycles.filter_map(|it| it.body.member("ignore_changes")).next_back()
+        {
             self.ignored(ignored, own);
         }
     }

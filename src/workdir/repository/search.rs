@@ -1,6 +1,6 @@
 //! Finds a repository's roots, and tells root modules from the modules that they call.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
@@ -30,37 +30,74 @@ enum Evidence {
     Certain,
 }
 
+/// A folder that may be a root.
+struct Candidate {
+    root: Root,
+    evidence: Evidence,
+    /// Its resolved path, and those of the local modules that it calls.
+    resolved: Option<PathBuf>,
+    calls: Vec<PathBuf>,
+    is_root: bool,
+}
+
 impl Root {
     /// The roots under `repository`, itself included, in the order of their paths. A folder that
     /// cannot be read is among them, so that [`Root::storage`] says why.
     pub(crate) fn find(repository: &Path) -> Vec<Self> {
-        Self::with_at_least(&Evidence::Likely, repository)
+        roots_among(candidates(repository, &Evidence::Likely))
     }
 
-    /// The same, and every other folder of configuration that no module there calls.
-    pub(crate) fn find_uncalled(repository: &Path) -> Vec<Self> {
-        Self::with_at_least(&Evidence::Faint, repository)
-    }
-
-    fn with_at_least(least: &Evidence, repository: &Path) -> Vec<Self> {
-        let (mut candidates, mut called) = (Vec::new(), HashSet::new());
-        for folder in folders_in(repository) {
-            let Ok(names) = file_names(&folder) else {
-                candidates.push((Evidence::Certain, Self::module(&folder)));
-                continue;
-            };
-            candidates.push((evidence(&folder, &names, &mut called), Self::module(&folder)));
-            if PROJECT_FILES.iter().any(|name| names.contains(*name)) {
-                candidates.push((Evidence::Certain, Self::project(&folder)));
+    /// The same, and as many more as it takes to reach every folder of configuration.
+    pub(crate) fn find_covering(repository: &Path) -> Vec<Self> {
+        let mut candidates = candidates(repository, &Evidence::Faint);
+        let calls = candidates.iter().filter(|it| !it.root.is_project());
+        let mut unreached: HashMap<PathBuf, Vec<PathBuf>> =
+            calls.filter_map(|it| Some((it.resolved.clone()?, it.calls.clone()))).collect();
+        // Modules that only call each other are what is left after the roots.
+        let (roots, called): (Vec<_>, Vec<_>) = candidates.iter_mut().partition(|it| it.is_root);
+        for candidate in roots.into_iter().chain(called).filter(|it| !it.root.is_project()) {
+            let mut waiting = Vec::from_iter(candidate.resolved.clone());
+            while let Some(folder) = waiting.pop() {
+                if let Some(calls) = unreached.remove(&folder) {
+                    candidate.is_root = true;
+                    waiting.extend(calls);
+                }
             }
         }
-        let is_called =
-            |root: &Self| root.folder.canonicalize().is_ok_and(|it| called.contains(&it));
-        candidates.retain(|(evidence, root)| {
-            *evidence == Evidence::Certain || evidence >= least && !is_called(root)
-        });
-        candidates.into_iter().map(|(_, root)| root).collect()
+        roots_among(candidates)
     }
+}
+
+fn roots_among(candidates: Vec<Candidate>) -> Vec<Root> {
+    candidates.into_iter().filter(|it| it.is_root).map(|it| it.root).collect()
+}
+
+/// One that no other calls is a root if it has at least the evidence `least`.
+fn candidates(repository: &Path, least: &Evidence) -> Vec<Candidate> {
+    let mut candidates = Vec::new();
+    let mut add = |root: Root, evidence, calls| {
+        if evidence != Evidence::None {
+            let resolved = root.folder.canonicalize().ok();
+            candidates.push(Candidate { root, evidence, resolved, calls, is_root: false });
+        }
+    };
+    for folder in folders_in(repository) {
+        let Ok(names) = file_names(&folder) else {
+            add(Root::module(&folder), Evidence::Certain, Vec::new());
+            continue;
+        };
+        let mut calls = Vec::new();
+        add(Root::module(&folder), evidence(&folder, &names, &mut calls), calls);
+        if PROJECT_FILES.iter().any(|name| names.contains(*name)) {
+            add(Root::project(&folder), Evidence::Certain, Vec::new());
+        }
+    }
+    let called: HashSet<PathBuf> = candidates.iter().flat_map(|it| it.calls.clone()).collect();
+    for Candidate { evidence, resolved, is_root, .. } in &mut candidates {
+        let is_called = resolved.as_ref().is_some_and(|it| called.contains(it));
+        *is_root = *evidence == Evidence::Certain || &*evidence >= least && !is_called;
+    }
+    candidates
 }
 
 fn folders_in(repository: &Path) -> BTreeSet<PathBuf> {
@@ -77,7 +114,7 @@ fn folders_in(repository: &Path) -> BTreeSet<PathBuf> {
 }
 
 /// Also adds the folders that this one calls to `called`.
-fn evidence(folder: &Path, names: &BTreeSet<String>, called: &mut HashSet<PathBuf>) -> Evidence {
+fn evidence(folder: &Path, names: &BTreeSet<String>, called: &mut Vec<PathBuf>) -> Evidence {
     if !names.iter().any(|name| is_module_file(name)) {
         return Evidence::None;
     }

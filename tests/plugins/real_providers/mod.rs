@@ -19,7 +19,7 @@ use upstate::{Registry, Request, Stored};
 
 use super::*;
 
-fn providers() -> PathBuf {
+pub(crate) fn providers() -> PathBuf {
     std::env::var_os("UPSTATE_PROVIDERS").expect("run scripts/test-providers").into()
 }
 
