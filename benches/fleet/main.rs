@@ -1,6 +1,7 @@
 //! upstate and its peers side by side. `scripts/bench` installs the peers and runs this with no
 //! network; `docs/performance.md` has the method. Arguments choose the parts whose names hold them.
 
+mod check;
 mod fixtures;
 mod large;
 mod measure;
@@ -8,7 +9,8 @@ mod remote;
 mod scaling;
 mod small;
 
-const PARTS: [(&str, fn()); 5] = [
+const PARTS: [(&str, fn()); 6] = [
+    ("check", check::compare),
     ("upgrade", small::upgrade),
     ("audit", small::audit),
     ("large", large::compare),

@@ -28,6 +28,7 @@ mod accounts;
 mod aws_sign_in;
 mod azure_requests;
 mod certificates;
+mod check;
 mod faults;
 mod fleet_file;
 mod gcs_requests;

@@ -6,35 +6,20 @@ import { after, test } from "node:test";
 import {
   HOSTILE,
   LATEST,
+  assertInert,
   fleet,
   hostileFleet,
   launch,
   oldState,
-  open,
+  renderComment,
   report,
-  run,
   spelt,
 } from "./support.js";
 
 const browser = await launch();
 after(() => browser.close());
 
-function render(markdown) {
-  const extensions = ["table", "autolink", "strikethrough", "tasklist"].flatMap((it) => ["-e", it]);
-  return open(
-    browser,
-    `<meta charset="utf-8">${run("cmark-gfm", ["--unsafe", ...extensions], { input: markdown })}`,
-  );
-}
-
-/** Asserts that there is only our own markup, and that all else is in code, where GitHub links nothing. */
-async function assertInert(page) {
-  const ours = "h3, p, table, thead, tbody, tr, th, td, strong, b, details, summary, pre, code";
-  assert.equal(await page.locator(`body :not(${ours})`).count(), 0);
-  await page.locator("code").evaluateAll((all) => all.forEach((it) => it.remove()));
-  assert.match(await page.locator("body").textContent(), /^[a-zA-Z0-9\s.,:;-]+$/);
-  assert.deepEqual(page.incidents, []);
-}
+const render = (markdown) => renderComment(browser, markdown);
 
 test("hostile text stays text", async () => {
   const [folder, args] = [hostileFleet(), ["plan", ".", ...LATEST]];

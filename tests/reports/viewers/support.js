@@ -1,5 +1,6 @@
 // Fleets to report on, the program, and the browser.
 
+import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -107,4 +108,22 @@ export async function open(browser, html, options = {}) {
   page.on("dialog", (it) => page.incidents.push("a dialog") && it.dismiss());
   await page.goto(url, { timeout: 120_000 });
   return page;
+}
+
+/** Opens Markdown as GitHub's parser renders it. */
+export function renderComment(browser, markdown) {
+  const extensions = ["table", "autolink", "strikethrough", "tasklist"].flatMap((it) => ["-e", it]);
+  return open(
+    browser,
+    `<meta charset="utf-8">${run("cmark-gfm", ["--unsafe", ...extensions], { input: markdown })}`,
+  );
+}
+
+/** Asserts that there is only our own markup, and that all else is in code, where GitHub links nothing. */
+export async function assertInert(page) {
+  const ours = "h3, p, table, thead, tbody, tr, th, td, strong, b, details, summary, pre, code";
+  assert.equal(await page.locator(`body :not(${ours})`).count(), 0);
+  await page.locator("code").evaluateAll((all) => all.forEach((it) => it.remove()));
+  assert.match(await page.locator("body").textContent(), /^[a-zA-Z0-9\s.,:;-]+$/);
+  assert.deepEqual(page.incidents, []);
 }

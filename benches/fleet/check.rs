@@ -1,0 +1,62 @@
+//! `check` on a repository, against `init` and `validate` in each root module.
+
+use std::fs;
+use std::path::Path;
+
+use crate::fixtures::{Kind, STATE};
+use crate::measure::Target::{AtMostTimes, TimesFaster};
+use crate::measure::{command, median, peak_memory, report, row, scratch, seconds, tools, upstate};
+
+const ROOTS: usize = 200;
+/// How many of them Terraform validates.
+const SAMPLE: usize = 5;
+const MEGABYTES: f64 = 300.0;
+
+/// Each root has the recorded network, cluster and server with their state, and calls one module.
+fn write_repository(folder: &Path) {
+    let write = |path: String, text: &str| {
+        let path = folder.join(path);
+        fs::create_dir_all(path.parent().expect("a folder")).expect("a folder");
+        fs::write(path, text).expect("a file");
+    };
+    let [configuration, state] = ["main.tf", STATE].map(|name| Kind::Aws.file(name));
+    write("shared/main.tf".to_owned(), "resource \"aws_eip\" \"nat\" { domain = \"vpc\" }\n");
+    for number in 0..ROOTS {
+        write(format!("{number}/main.tf"), &configuration);
+        write(format!("{number}/calls.tf"), "module \"net\" { source = \"../shared\" }\n");
+        write(format!("{number}/{STATE}"), &state);
+    }
+}
+
+pub(crate) fn compare() {
+    let (ours, theirs) = (scratch(), scratch());
+    write_repository(ours.path());
+    write_repository(theirs.path());
+    let mirror = tools().join("providers/aws-6.46.0/plugins");
+    let validate = |number: usize| -> f64 {
+        let (terraform, root) =
+            (tools().join("bin/terraform"), theirs.path().join(number.to_string()));
+        let lines =
+            [format!("init -backend=false -plugin-dir={}", mirror.display()), "validate".into()];
+        lines.iter().map(|line| seconds(&mut command(&terraform, line, &root))).sum()
+    };
+    let peer = median((0..SAMPLE).map(validate).collect()) * ROOTS as f64;
+
+    let ways = [
+        ("the configuration", format!("--config-only --plugin-dir {}", mirror.display())),
+        ("with states", "--workdirs".to_owned()),
+    ];
+    for (way, options) in ways {
+        let check = || upstate(&format!("check . --provider aws@6.46.0 {options}"), ours.path());
+        // The first run fills the cache of schemas.
+        assert_eq!(report(&mut check())["summary"]["verdicts"]["ready"], ROOTS);
+        let time = median((0..9).map(|_| seconds(&mut check())).collect());
+        row(&format!("check {ROOTS} root modules, {way}"), (time, peer), "s", TimesFaster(1000.0));
+        row(
+            "its memory, against the limit",
+            (peak_memory(&check()), MEGABYTES),
+            "MB",
+            AtMostTimes(1.0),
+        );
+    }
+}
