@@ -19,28 +19,47 @@ const OF_PROVIDERS: [&str; 3] = ["alias", "for_each", "version"];
 const ESCAPE: &str = "_";
 
 pub(super) fn check(block: &MergedBlock<'_>, subject: &Subject, of: TypeSchema) -> Vec<Finding> {
-    let meta: &[&str] = if subject.of_type.is_some() { &OF_RESOURCES } else { &OF_PROVIDERS };
-    let mut members = Members::new();
-    for &(name, node) in &block.members {
-        if name == ESCAPE {
-            members.extend(node.members());
-        } else if !meta.contains(&name) {
-            members.push((name, node));
-        }
-    }
+    let merged = for_the_provider(block.members.iter().copied(), subject);
     // An empty provider block only declares a name, and its caller gives the settings.
-    if subject.of_type.is_none() && members.is_empty() {
+    if subject.of_type.is_none() && merged.is_empty() {
         return Vec::new();
     }
-    let mut checker = Checker { subject, takes_blocks: !of.strict_syntax, findings: Vec::new() };
-    checker.body(&members, of.body, "", block.place);
+    let (takes_blocks, is_overridden) = (!of.strict_syntax, block.is_overridden);
+    let mut checker = Checker { subject, takes_blocks, is_overridden, findings: Vec::new() };
+    checker.body(&merged, of.body, "", block.place);
+    if is_overridden {
+        checker.original(
+            &for_the_provider(block.original.members(), subject),
+            of.body,
+            block.place,
+        );
+    }
     checker.findings
+}
+
+/// Without the meta-arguments.
+fn for_the_provider<'a>(
+    members: impl Iterator<Item = (&'a str, &'a SyntaxNode)>,
+    subject: &Subject,
+) -> Members<'a> {
+    let meta: &[&str] = if subject.of_type.is_some() { &OF_RESOURCES } else { &OF_PROVIDERS };
+    let mut own = Members::new();
+    for (name, node) in members {
+        if name == ESCAPE {
+            own.extend(node.members());
+        } else if !meta.contains(&name) {
+            own.push((name, node));
+        }
+    }
+    own
 }
 
 struct Checker<'s> {
     subject: &'s Subject,
     /// Whether blocks may stand for an argument that is a list or set of objects.
     takes_blocks: bool,
+    /// The tools then ignore the unknown names at its top.
+    is_overridden: bool,
     findings: Vec<Finding>,
 }
 
@@ -88,6 +107,18 @@ impl<'s> Checker<'s> {
             let tally = tallies.get(name.as_str());
             if let Some(fault) = miscount(member.role, tally.unwrap_or(&Tally::default())) {
                 self.report(fault, &join(outer, name), place);
+            }
+        }
+    }
+
+    /// The tools read a block by its schema before they override it, so it must have the required
+    /// arguments itself.
+    fn original(&mut self, members: &Members<'_>, body: BodyId, place: &FileLine) {
+        let described = self.subject.schema().body(body);
+        // One that takes blocks may be set by a `dynamic` one.
+        for (name, member) in described.iter().filter(|(_, it)| it.of.inner_body().is_none()) {
+            if member.role == Role::Required && !members.iter().any(|(given, _)| given == name) {
+                self.report(Fault::ArgumentMissing, name, place);
             }
         }
     }
@@ -175,7 +206,7 @@ impl<'s> Checker<'s> {
             let path = &join(outer, name);
             match described.get(*name) {
                 Some(member) => self.value(value, &member.of, path, place),
-                None => self.report(Fault::KeyIgnored(body), path, place),
+                None => self.report(Fault::Ignored(body), path, place),
             }
         }
         for (name, member) in described {
@@ -214,6 +245,9 @@ impl<'s> Checker<'s> {
     ) -> Option<&'s Member> {
         let member = self.subject.schema().body(body).get(name);
         match member {
+            None if self.is_overridden && path == name => {
+                self.report(Fault::Ignored(body), path, place)
+            }
             None => self.report(Fault::ArgumentRemoved(body), path, place),
             Some(member) if member.deprecated => {
                 self.report(Fault::Deprecated(Use::Set), path, place)

@@ -12,8 +12,8 @@ pub(super) enum Fault<'a> {
 
     /// With the body that lacks it.
     ArgumentRemoved(BodyId),
-    /// A key of an object, which the tools drop without a word.
-    KeyIgnored(BodyId),
+    /// The same, where the tools drop it without a word.
+    Ignored(BodyId),
     ArgumentMissing,
     KeyMissing,
     TooFewBlocks(u32),
@@ -50,7 +50,7 @@ impl Fault<'_> {
             Self::TypeDeprecated | Self::Deprecated(_) => {
                 return (FindingKind::Deprecated, Severity::Warning);
             }
-            Self::KeyIgnored(_) => return (FindingKind::ArgumentRemoved, Severity::Warning),
+            Self::Ignored(_) => return (FindingKind::ArgumentRemoved, Severity::Warning),
             Self::TypeRemoved => FindingKind::TypeRemoved,
             Self::ArgumentRemoved(_) => FindingKind::ArgumentRemoved,
             Self::ArgumentMissing | Self::KeyMissing | Self::TooFewBlocks(_) => {
@@ -73,7 +73,7 @@ impl Fault<'_> {
             Self::TypeRemoved => format!("{release} does not have {of}"),
             Self::TypeDeprecated => format!("{release} deprecates {of}"),
             Self::ArgumentRemoved(_) => format!("{release} has no argument `{path}` in {of}"),
-            Self::KeyIgnored(_) => {
+            Self::Ignored(_) => {
                 format!("{release} has no `{path}` in {of}, so its value is ignored")
             }
             Self::ArgumentMissing | Self::KeyMissing => {
@@ -110,7 +110,7 @@ impl Fault<'_> {
         Some(match self {
             Self::TypeRemoved | Self::TypeDeprecated => return remedies::for_type(subject),
             Self::Deprecated(how) => return remedies::labelled(subject, path, how),
-            Self::ArgumentRemoved(body) | Self::KeyIgnored(body) => instead(body, Use::Set),
+            Self::ArgumentRemoved(body) | Self::Ignored(body) => instead(body, Use::Set),
             Self::ReferenceRemoved(body) => instead(body, Use::Read),
             Self::ArgumentMissing => format!("set `{name}`"),
             Self::KeyMissing => format!("set `{name}`, if only to null"),

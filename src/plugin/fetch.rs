@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::cache::Cache;
+use super::package::Package;
 use crate::error::{Error, ErrorKind, Result};
 use crate::state::terraform::address::{Source, TERRAFORM_HOST};
 use crate::system::{hold, path_in};
@@ -55,15 +56,17 @@ impl Fetcher {
         Ok(Self { tools, cache: Cache::default(), turn: Mutex::default() })
     }
 
-    /// Installs a release into a new folder in `parent`, which lasts only if the caller keeps it.
+    /// Adds a release's package to those in `packages`, whole or not at all, and gives its hash.
     /// If there are `hashes`, the tool refuses a package that has none of them.
     pub(super) fn provider(
         &self,
         source: &Source,
         release: &Version,
         hashes: &[&str],
-        parent: &Path,
-    ) -> Result<TempDir> {
+        packages: &Path,
+        hash_of: impl Fn(&Package) -> Result<String>,
+    ) -> Result<String> {
+        let parent = packages.parent().unwrap_or(packages);
         let requirement = json!({"source": source.to_string(), "version": release.to_string()});
         let configuration = json!({"terraform": {"required_providers": {"fetched": requirement}}});
         let folder = new_folder(parent, &configuration)?;
@@ -80,7 +83,22 @@ impl Fetcher {
         let tool = &self.tools[if is_terraforms { self.tools.len() - 1 } else { 0 }];
         let what = format!("{source} {release}");
         self.run(tool, folder.path(), &["init", "-backend=false", "-input=false"], &what)?;
-        Ok(folder)
+
+        let installed = folder.path().join(".terraform/providers");
+        let Some(package) = Package::all_in(&installed).pop() else {
+            let error =
+                Error::new(ErrorKind::Fetch, format!("fetching {what} installed no provider"));
+            return Err(error.hint("pass --plugin-dir"));
+        };
+        let hash = hash_of(&package)?;
+        let kept = packages.join(hex::encode(&hash));
+        // An earlier copy may be only a link into a plugin cache that is gone.
+        if Package::all_in(&kept).is_empty() {
+            fs::remove_dir_all(&kept).ok();
+            let moved = Cache::create(packages).and_then(|()| fs::rename(&installed, &kept));
+            moved.map_err(|error| unwritable(packages, error))?;
+        }
+        Ok(hash)
     }
 
     /// Downloads a module anew, since a branch or a range of versions may have moved on. Gives the

@@ -197,20 +197,16 @@ impl Binaries for Host {
         self.fetches.get(&key, || {
             let pins = workdir.try_pins()?.iter().map(|(pin, _)| pin);
             let mut pins = pins.filter(|pin| pin.identity() == identity);
-            let parent = self.fetched_folder(&identity, release)?;
-            let earlier = Package::all_in(&parent);
-            let folder =
-                fetcher.provider(pins.next().unwrap_or(source), release, &allowed, &parent)?;
-            let Some(package) = Package::all_in(folder.path()).pop() else {
-                let message = format!("fetching {source} {release} installed no provider");
-                return Err(Error::new(ErrorKind::Fetch, message).hint("pass --plugin-dir"));
-            };
-            let (_, hash) = self.inspect(&package)?;
+            let folder = self.fetched_folder(&identity, release)?;
+            let hash_of = |package: &Package| Ok(self.inspect(package)?.1);
+            let hash = fetcher.provider(
+                pins.next().unwrap_or(source),
+                release,
+                &allowed,
+                &folder,
+                hash_of,
+            )?;
             self.cache.put(&key, &hash);
-            let is_same = |other| self.inspect(other).is_ok_and(|(_, its)| its == hash);
-            if !earlier.iter().any(is_same) {
-                let _kept = folder.keep();
-            }
             Ok(true)
         })
     }

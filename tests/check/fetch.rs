@@ -18,10 +18,13 @@ struct Tool(Sandbox);
 impl Tool {
     fn new(name: &str) -> Self {
         let home = Sandbox::new();
-        let helm = providers().join("helm-3.1.1/plugins/registry.terraform.io");
-        std::fs::create_dir(home.path("mirror")).unwrap();
+        let helm =
+            providers().join("helm-3.1.1/plugins/registry.terraform.io/hashicorp/helm/3.1.1");
         for host in ["registry.terraform.io", "registry.opentofu.org"] {
-            std::os::unix::fs::symlink(&helm, home.path("mirror").join(host)).unwrap();
+            let release = home.path(&format!("mirror/{host}/hashicorp/helm/3.1.1"));
+            std::fs::create_dir_all(&release).unwrap();
+            std::os::unix::fs::symlink(helm.join("linux_amd64"), release.join("linux_amd64"))
+                .unwrap();
         }
         let [mirror, settings, log] =
             ["mirror", "settings", "log"].map(|it| home.path(it).display().to_string());

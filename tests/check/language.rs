@@ -61,15 +61,30 @@ mod real_providers {
 
     use super::*;
 
+    fn init(sandbox: &Sandbox) {
+        let folder = |release: &str| providers().join(release.replace('@', "-")).join("plugins");
+        let folders = RELEASES.map(|it| format!("-plugin-dir={}", folder(it).display())).join(" ");
+        real_tools::run(sandbox, &format!("terraform init {folders}")).exits(0);
+    }
+
+    #[test]
+    #[ignore = "needs real providers"]
+    fn a_plan_fails_on_what_is_beyond_validate() {
+        for text in BEYOND_VALIDATE {
+            let sandbox = with_instances(text);
+            init(&sandbox);
+
+            real_tools::run(&sandbox, "terraform plan").exits(1).says("attribute named \"gone\"");
+        }
+    }
+
     #[test]
     #[ignore = "needs real providers"]
     fn terraform_refuses_just_what_is_marked() {
-        let folder = |release: &str| providers().join(release.replace('@', "-")).join("plugins");
-        let folders = RELEASES.map(|it| format!("-plugin-dir={}", folder(it).display())).join(" ");
         let (mut real, mut marked) = (BTreeMap::new(), BTreeMap::new());
         for (name, case) in Case::all() {
             let sandbox = case.sandbox();
-            real_tools::run(&sandbox, &format!("terraform init {folders}")).exits(0);
+            init(&sandbox);
 
             let report = real_tools::run(&sandbox, "terraform validate -json").json();
 
@@ -97,40 +112,52 @@ mod real_providers {
     }
 }
 
-/// `validate` knows no instances, so it passes these. A plan does not.
-#[rstest]
-#[case::splat("output \"a\" { value = random_pet.counted[*].gone }")]
-#[case::index("output \"a\" { value = random_pet.counted[length(\"\")].gone }")]
-#[case::loop_("output \"a\" { value = { for key, it in random_pet.keyed : key => it.gone } }")]
-#[case::template(
-    "output \"a\" { value = \"%{ for it in random_pet.counted }${it.gone}%{ endfor }\" }"
-)]
-#[case::each(
-    "resource \"random_pet\" \"a\" {\nfor_each = random_pet.keyed\nprefix = each.value.gone\n}"
-)]
-#[case::iterator(
-    "resource \"tls_cert_request\" \"a\" {\nprivate_key_pem = \"x\"\ndynamic \"subject\" {\n\
-     for_each = random_pet.counted\niterator = it\ncontent { country = it.value.gone }\n}\n}"
-)]
-fn references_are_followed_through_instances(#[case] text: &str) {
-    let ran = with_instances(text).run(&format!("{CHECK} --format json")).exits(2);
-
-    let report = ran.json();
-    let [finding] = findings(&report)[..] else { panic!("{}", ran.stdout) };
-    assert_eq!(
-        [&finding["kind"], &finding["type"], &finding["attribute"]],
-        ["reference-removed", "random_pet", "gone"]
-    );
-}
+/// `validate` knows no instances and no module's outputs, so only a plan fails on these.
+const BEYOND_VALIDATE: [&str; 7] = [
+    r#"output "a" { value = random_pet.counted[*].gone }"#,
+    r#"output "a" { value = random_pet.counted[length("")].gone }"#,
+    r#"output "a" { value = { for key, it in random_pet.keyed : key => it.gone } }"#,
+    r#"output "a" { value = "%{ for it in random_pet.counted }${it.gone}%{ endfor }" }"#,
+    r#"output "a" { value = module.m.pet.gone }"#,
+    r#"resource "random_pet" "a" {
+         for_each = random_pet.keyed
+         prefix   = each.value.gone
+       }"#,
+    r#"resource "tls_cert_request" "a" {
+         private_key_pem = "x"
+         dynamic "subject" {
+           for_each = random_pet.counted
+           iterator = it
+           content { country = it.value.gone }
+         }
+       }"#,
+];
 
 fn with_instances(text: &str) -> Sandbox {
-    let pets = "resource \"random_pet\" \"counted\" { count = 1 }\n\
-                resource \"random_pet\" \"keyed\" { for_each = toset([\"a\"]) }\n";
-    sandbox(&[("pets.tf", pets), ("main.tf", text)])
+    let pets = r#"resource "random_pet" "counted" { count = 1 }
+                  resource "random_pet" "keyed" { for_each = toset(["a"]) }
+                  module "m" { source = "./m" }"#;
+    let module = format!("{SOUND}output \"pet\" {{ value = random_pet.a }}");
+    sandbox(&[("pets.tf", pets), ("m/main.tf", &module), ("main.tf", text)])
+}
+
+#[test]
+fn references_are_followed_through_instances_and_outputs() {
+    for text in BEYOND_VALIDATE {
+        let ran = with_instances(text).run(&format!("{CHECK} --format json")).exits(2);
+
+        let report = ran.json();
+        let [finding] = findings(&report)[..] else { panic!("{}", ran.stdout) };
+        assert_eq!(
+            [&finding["kind"], &finding["type"], &finding["attribute"]],
+            ["reference-removed", "random_pet", "gone"]
+        );
+        with_instances(&text.replace("gone", "id")).run(CHECK).exits(0);
+    }
 }
 
 const CONSTRAINTS: [(&str, bool); 20] = [
-    ("", true),
+    ("!= 3", true),
     ("3.9.0", true),
     ("3.9", true),
     ("3", false),

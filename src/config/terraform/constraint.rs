@@ -11,7 +11,7 @@ const OPERATORS: [&str; 7] = ["~>", ">=", "<=", "!=", ">", "<", "="];
 pub(crate) fn allows(constraint: &str, release: &Version) -> Option<bool> {
     // A pre-release is chosen only by its exact number.
     let (mut is_allowed, mut is_eligible) = (true, release.pre.is_empty());
-    for term in constraint.split(',').map(str::trim).filter(|_| !constraint.trim().is_empty()) {
+    for term in constraint.split(',').map(str::trim) {
         let operator = OPERATORS.into_iter().find(|it| term.starts_with(it)).unwrap_or("");
         let (bound, parts) = version(term[operator.len()..].trim())?;
         let order = release.cmp_precedence(&bound);
@@ -32,9 +32,9 @@ pub(crate) fn allows(constraint: &str, release: &Version) -> Option<bool> {
     Some(is_allowed && is_eligible)
 }
 
-/// With zeros for the numbers that are left out, and how many were given.
+/// With zeros for the numbers that are left out, and how many were given. A module's may have a `v`.
 fn version(text: &str) -> Option<(Version, usize)> {
-    let text = text.strip_prefix('v').unwrap_or(text).split('+').next()?;
+    let text = text.strip_prefix('v').unwrap_or(text);
     let (numbers, pre) = text.split_once('-').unwrap_or((text, ""));
     let numbers: Vec<u64> = numbers.split('.').map(|it| it.parse().ok()).collect::<Option<_>>()?;
     let number = |place: usize| numbers.get(place).copied().unwrap_or(0);

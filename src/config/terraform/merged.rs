@@ -13,6 +13,9 @@ pub(crate) struct MergedBlock<'a> {
     pub(crate) labels: Vec<&'a str>,
     /// That of its first declaration.
     pub(crate) place: &'a FileLine,
+    /// As it is without the override files.
+    pub(crate) original: &'a SyntaxNode,
+    pub(crate) is_overridden: bool,
     /// `lifecycle` is merged argument by argument, so each is here, the overriding ones last.
     pub(crate) members: Members<'a>,
 }
@@ -39,7 +42,13 @@ impl Module {
 
 impl<'a> From<HclBlock<'a>> for MergedBlock<'a> {
     fn from(HclBlock { labels, body }: HclBlock<'a>) -> Self {
-        Self { labels, place: &body.place, members: body.members().collect() }
+        Self {
+            labels,
+            place: &body.place,
+            original: body,
+            is_overridden: false,
+            members: body.members().collect(),
+        }
     }
 }
 
@@ -54,6 +63,7 @@ impl<'a> MergedBlock<'a> {
         let stays = |name: &&str| *name == "lifecycle" || !replaced.contains(name);
         self.members.retain(|member| names_set_by(*member).iter().any(stays));
         self.members.extend(overriding);
+        self.is_overridden = true;
     }
 }
 
