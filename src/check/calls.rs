@@ -10,6 +10,8 @@ pub(crate) struct Call {
     /// `None` if it is not a plain string, which OpenTofu allows.
     pub(crate) source: Option<String>,
     pub(crate) version: Option<String>,
+    /// `FILE:LINE`.
+    pub(crate) place: String,
     /// Has the place, and lacks the words.
     unchecked: Finding,
 }
@@ -22,7 +24,8 @@ pub(crate) fn calls_in(module: &Module) -> Result<Vec<Call>> {
         let source = text("source").flatten().filter(|_| version != Some(None));
         let address = Some(format!("module.{name}"));
         let unchecked = Finding { address, ..Finding::unchecked("").at(block.place) };
-        calls.push(Call { name, source, version: version.flatten(), unchecked });
+        let place = format!("{}:{}", block.place.file().name, block.place.line());
+        calls.push(Call { name, source, version: version.flatten(), place, unchecked });
     }
     Ok(calls)
 }

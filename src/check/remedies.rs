@@ -50,15 +50,16 @@ pub(super) fn labelled(subject: &Subject, path: &str, how: Use) -> Option<String
     }
 }
 
-/// The one member that shares the most words with `old`, if that is at least two in three.
+/// The one member that has the words of `old` and the fewest others, at most one in three. A name
+/// that lacks a word is mostly about something else.
 fn likely_name<'b>(old: &str, body: &'b Body, how: Use) -> Option<&'b str> {
     let old = words(old);
     let usable = body.iter().filter(|(_, it)| how == Use::Read || it.role != Role::ReadOnly);
     let mut scores: Vec<(usize, &str)> = Vec::new();
     for (name, _) in usable {
         let new = words(name);
-        let percent = 100 * old.intersection(&new).count() / old.union(&new).count().max(1);
-        if percent >= 66 {
+        let percent = 100 * old.len() / new.len().max(1);
+        if old.is_subset(&new) && percent >= 66 {
             scores.push((percent, name));
         }
     }
@@ -109,6 +110,6 @@ mod tests {
         }
 
         println!("{labels} labels, {guesses} guesses, {right} right");
-        assert!(right * 10 >= guesses * 9 && right * 2 >= labels, "{right}, {guesses}, {labels}");
+        assert!(right * 10 >= guesses * 9 && right * 3 >= labels, "{right}, {guesses}, {labels}");
     }
 }

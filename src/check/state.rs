@@ -35,7 +35,7 @@ fn of_note(note: &Note, providers: &[ProviderSummary]) -> Option<Finding> {
     use {FindingKind as Kind, Severity::*};
     let (kind, severity, blocks) = match note.concern {
         Concern::None => return None,
-        Concern::Unchecked => (Kind::Unchecked, Warning, false),
+        Concern::Unchecked | Concern::LeftToBridge => (Kind::Unchecked, Warning, false),
         Concern::TypeRemoved => (Kind::TypeRemoved, Error, true),
         Concern::NewerThanTarget => (Kind::NewerThanTarget, Error, true),
         Concern::IdentityRefused => (Kind::Identity, Error, false),
@@ -56,12 +56,14 @@ fn of_note(note: &Note, providers: &[ProviderSummary]) -> Option<Finding> {
     };
     let resource_type = note.address.as_deref().and_then(type_in);
     let (cause, remedy) = note.cause_and_remedy();
+    let to_try = (note.concern == Concern::LeftToBridge)
+        .then_some("to try the steps here, pass --upgrade-pulumi");
     let message = resource_type.map_or_else(|| cause.to_owned(), |it| format!("{it}: {cause}"));
     let finding = Finding {
         address: note.address.clone(),
         resource_type: resource_type.map(str::to_owned),
         attribute,
-        remedy: remedy.map(str::to_owned),
+        remedy: remedy.or(to_try).map(str::to_owned),
         blocks,
         ..Finding::new(kind, severity, message)
     };

@@ -19,7 +19,7 @@ impl Target {
         )
     }
 
-    /// Every configuration that no other calls. Without `inputs`, no backend is followed.
+    /// Roots that reach every configuration. Without `inputs`, no backend is followed.
     pub(crate) fn to_check(repository: &Path, inputs: Option<&Inputs>) -> Vec<Self> {
         let mut targets = Vec::new();
         for root in Root::find_covering(repository) {
@@ -34,9 +34,11 @@ impl Target {
             } else if of_states.is_empty() {
                 of_states.push(own);
             } else {
-                // One whose backend cannot be followed has not been told its directory.
                 for target in &mut of_states {
-                    Arc::make_mut(&mut target.options).workdir = Some(root.folder.clone());
+                    if let TargetKind::Unusable { error, .. } = &mut target.kind {
+                        *error = error.clone().hint("--config-only leaves the states out");
+                        target.options = Arc::clone(&own.options);
+                    }
                 }
             }
             targets.append(&mut of_states);

@@ -5,6 +5,8 @@ pub(crate) enum Concern {
     /// It is about upstate's own upgrade, and not about the release.
     None,
     Unchecked,
+    /// The bridge will run steps that were not tried.
+    LeftToBridge,
     TypeRemoved,
     NewerThanTarget,
     /// The release fails on it until it is removed from the state.

@@ -102,6 +102,24 @@ fn a_namesake_is_not_judged_by_the_shipped_schema() {
 }
 
 #[test]
+fn a_backend_that_changed_is_not_taken_for_an_empty_one() {
+    let record = r#"{"version": 3, "backend": {"type": "local", "config": {"path": "old.state"}, "hash": 1}}"#;
+    let block = "terraform {\nbackend \"local\" { path = \"new.state\" }\n}\n";
+    let sandbox = sandbox(&[
+        ("main.tf", SOUND),
+        ("backend.tf", block),
+        (".terraform/terraform.tfstate", record),
+    ]);
+
+    sandbox.run(CHECK).exits(1).says("backend changed since `init`").says("1 is unknown");
+}
+
+#[test]
+fn a_backend_out_of_reach_leads_to_config_only() {
+    with_states().run(CHECK).exits(1).says("cannot reach").says("--config-only leaves");
+}
+
+#[test]
 fn a_pulumi_program_is_not_passed() {
     let sandbox = sandbox(&[("app/Pulumi.yaml", "name: app\nruntime: go\n"), ("b/main.tf", SOUND)]);
 
@@ -129,6 +147,10 @@ fn what_cannot_work_is_refused(#[case] line: &str, #[case] cause: &str) {
 #[case::likely(
     "resource \"random_string\" \"a\" { enable_special = true }",
     "perhaps `special` replaces it"
+)]
+#[case::unrelated(
+    "resource \"aws_vpc\" \"a\" { enable_classiclink_dns_support = true }",
+    "remove it"
 )]
 #[case::removed("resource \"azurerm_sql_server\" \"a\" {}", "use azurerm_mssql_server")]
 #[case::deprecated("resource \"kubernetes_secret\" \"a\" {}", "use kubernetes_secret_v1")]

@@ -71,7 +71,9 @@ fn an_installed_module_is_checked_and_is_not_the_users_to_edit() {
 
     let ran = sandbox.run(CHECK).exits(2);
 
-    ran.says("a/.terraform/modules/m/main.tf:2").says("in 2 roots").says("not yours to edit");
+    ran.says("a/.terraform/modules/m/main.tf:2")
+        .says("in 2 roots")
+        .says("calls such as outer/main.tf:1 to");
 }
 
 #[rstest]

@@ -53,7 +53,10 @@ fn text_has_the_source_lines_and_the_gravest_last() {
     assert!(mild.contains("main.tf:3: number = true") && !grave.contains("warning["), "{report}");
     assert!(grave.contains("main.tf:4: gone   = \"…\"\n"), "{report}");
     assert!(grave.contains("main.tf:8: … random_string.a.lost …\n"), "{report}");
-    assert!(report.ends_with("On random 3.9.0: 1 is ready, 1 needs changes.\n"), "{report}");
+    assert!(
+        report.ends_with("1 needs changes. No state was checked for 1 root module.\n"),
+        "{report}"
+    );
 }
 
 #[test]
@@ -120,4 +123,13 @@ fn a_comment_fits_however_much_is_found() {
     let ran = sandbox.run(&format!("{CHECK} --format markdown")).exits(2).says("Left out to fit");
 
     assert!(ran.stdout.len() < 65_000);
+}
+
+#[test]
+fn each_block_on_one_line_of_json_is_listed() {
+    let pets = json!({"resource": {"random_pet": {"a": {"gone": 1}, "b": {"gone": 1}}}});
+
+    let ran = sandbox(&[("main.tf.json", &pets.to_string())]).run(CHECK).exits(2);
+
+    ran.says("main.tf.json:1: random_pet.a\n").says("main.tf.json:1: random_pet.b\n");
 }

@@ -26,15 +26,51 @@ fn at(version: u64, attributes: Value) -> Value {
 
 #[rstest]
 #[case::current("random@3.9.0", "random_pet", at(0, json!({"id": "hunter2"})), "ready")]
-#[case::upgrades("random@3.9.0", "random_string", at(1, json!({"id": "hunter2", "length": 7, "number": true, "result": "hunter2"})), "ready")]
-#[case::too_new("random@3.9.0", "random_pet", at(7, json!({"id": "hunter2"})), "blocked error newer-than-target")]
-#[case::dropped("random@3.9.0", "random_id", at(0, json!({"id": "a", "b64": "hunter2"})), "ready warning value-dropped b64")]
-#[case::retyped("random@3.9.0", "random_pet", at(0, json!({"id": "a", "length": ["hunter2"]})), "blocked error step-fails length")]
-#[case::no_successor("aws@6.46.0", "aws_opsworks_stack", at(0, json!({"id": "hunter2"})), "blocked error type-removed")]
-#[case::successor("azurerm@4.74.0", "azurerm_sql_server", at(0, json!({"id": "hunter2"})), "needs-changes error type-removed")]
-#[case::id("aws@6.46.0", "aws_cloudtrail", at(0, json!({"id": "hunter2", "name": "hunter2", "arn": "arn:aws:cloudtrail:us-east-1:1:trail/hunter2"})), "ready warning id-changes")]
-#[case::step_of_the_provider("azurerm@4.74.0", "azurerm_service_plan", at(0, json!({"id": "hunter2"})), "unknown warning unchecked")]
-#[case::unknown_provider("acme@1.0.0", "acme_thing", at(0, json!({"id": "hunter2"})), "unknown warning unchecked")]
+#[case::upgrades(
+    "random@3.9.0", "random_string",
+    at(1, json!({"id": "hunter2", "length": 7, "number": true, "result": "hunter2"})),
+    "ready"
+)]
+#[case::too_new(
+    "random@3.9.0", "random_pet",
+    at(7, json!({"id": "hunter2"})),
+    "blocked error newer-than-target"
+)]
+#[case::dropped(
+    "random@3.9.0", "random_id",
+    at(0, json!({"id": "a", "b64": "hunter2"})),
+    "ready warning value-dropped b64"
+)]
+#[case::retyped(
+    "random@3.9.0", "random_pet",
+    at(0, json!({"id": "a", "length": ["hunter2"]})),
+    "blocked error step-fails length"
+)]
+#[case::no_successor(
+    "aws@6.46.0", "aws_opsworks_stack",
+    at(0, json!({"id": "hunter2"})),
+    "blocked error type-removed"
+)]
+#[case::successor(
+    "azurerm@4.74.0", "azurerm_sql_server",
+    at(0, json!({"id": "hunter2"})),
+    "needs-changes error type-removed"
+)]
+#[case::id(
+    "aws@6.46.0", "aws_cloudtrail",
+    at(0, json!({"id": "hunter2", "name": "hunter2", "arn": "arn:aws:cloudtrail:us-east-1:1:trail/hunter2"})),
+    "ready warning id-changes"
+)]
+#[case::step_of_the_provider(
+    "azurerm@4.74.0", "azurerm_service_plan",
+    at(0, json!({"id": "hunter2"})),
+    "unknown warning unchecked"
+)]
+#[case::unknown_provider(
+    "acme@1.0.0", "acme_thing",
+    at(0, json!({"id": "hunter2"})),
+    "unknown warning unchecked"
+)]
 fn an_instance(
     #[case] release: &str,
     #[case] of: &str,
@@ -85,6 +121,17 @@ fn a_migration_that_the_bridge_skips_needs_a_change() {
     ran.says("error[step-fails]").says("help: pass --enable aws");
 }
 
+#[test]
+fn steps_that_are_left_to_the_bridge_can_be_tried() {
+    let mut stack = old_trail();
+    stack["deployment"]["resources"][1]["outputs"]["__meta"] = json!("{\"schema_version\":\"0\"}");
+    let sandbox = sandbox(&[("stack.json", &stack.to_string())]);
+    let line = "check stack.json --provider aws@6.46.0";
+    sandbox.run(line).exits(1).says("pass --upgrade-pulumi");
+
+    sandbox.run(&format!("{line} --upgrade-pulumi")).exits(0).says("warning[id-changes]");
+}
+
 mod real_providers {
     use pretty_assertions::assert_eq;
 
@@ -93,8 +140,16 @@ mod real_providers {
 
     #[rstest]
     #[case::fits("random@3.9.0", "random_pet", at(0, json!({"id": "hunter2"})), "ready")]
-    #[case::dropped("random@3.9.0", "random_id", at(0, json!({"id": "a", "b64": "hunter2"})), "ready warning value-dropped b64")]
-    #[case::retyped("random@3.9.0", "random_pet", at(0, json!({"id": "a", "length": ["hunter2"]})), "blocked error step-fails")]
+    #[case::dropped(
+        "random@3.9.0", "random_id",
+        at(0, json!({"id": "a", "b64": "hunter2"})),
+        "ready warning value-dropped b64"
+    )]
+    #[case::retyped(
+        "random@3.9.0", "random_pet",
+        at(0, json!({"id": "a", "length": ["hunter2"]})),
+        "blocked error step-fails"
+    )]
     #[case::id(
         "azurerm@4.74.0",
         "azurerm_service_plan",

@@ -1,6 +1,7 @@
 //! Findings grouped by cause and then by place, so that what many roots share is said once.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
@@ -8,6 +9,7 @@ use indexmap::IndexMap;
 use crate::check::{Finding, FindingKind, Severity, Verdict};
 use crate::cli::terminal::count;
 use crate::fleet::Entry;
+use crate::system::cleaned;
 
 /// How many instances of one state are kept for one cause.
 const MAX_INSTANCES: usize = 20;
@@ -34,12 +36,15 @@ pub(super) enum Place {
     Line {
         file: String,
         line: usize,
-        address: Option<String>,
         excerpt: Option<String>,
         roots: Vec<Rc<str>>,
     },
     /// A state, or a root module as a whole.
-    Entry { directory: Option<String>, instances: Vec<String>, left_out: usize },
+    Entry {
+        directory: Option<String>,
+        instances: Vec<String>,
+        left_out: usize,
+    },
 }
 
 pub(super) struct Judged {
@@ -52,6 +57,13 @@ impl Causes {
         let (name, root) = (entry.name(), Rc::from(entry.directory.as_deref().unwrap_or_default()));
         for finding in &entry.findings {
             let key = match finding.file.as_ref().zip(finding.line) {
+                // One line of JSON may hold many blocks.
+                Some((file, line))
+                    if finding.excerpt.is_none()
+                        && let Some(address) = &finding.address =>
+                {
+                    format!("{file}:{line}: {address}")
+                }
                 Some((file, line)) => format!("{file}:{line}"),
                 None => name.clone(),
             };
@@ -73,15 +85,10 @@ impl Cause {
 
 impl Place {
     fn of(finding: &Finding, entry: &Entry<'_>) -> Self {
-        let Finding { address, excerpt, .. } = finding;
         match finding.file.clone().zip(finding.line) {
-            Some((file, line)) => Self::Line {
-                file,
-                line,
-                address: address.clone(),
-                excerpt: excerpt.clone(),
-                roots: Vec::new(),
-            },
+            Some((file, line)) => {
+                Self::Line { file, line, excerpt: finding.excerpt.clone(), roots: Vec::new() }
+            }
             None => Self::Entry {
                 directory: entry.directory.clone(),
                 instances: Vec::new(),
@@ -105,9 +112,7 @@ impl Place {
     /// The source line, or the first instances.
     pub(super) fn detail(&self, most: usize) -> String {
         match self {
-            Self::Line { excerpt, address, .. } => {
-                excerpt.as_ref().or(address.as_ref()).cloned().unwrap_or_default()
-            }
+            Self::Line { excerpt, .. } => excerpt.clone().unwrap_or_default(),
             Self::Entry { instances, left_out, .. } => some_of(instances, *left_out, most),
         }
     }
@@ -115,9 +120,8 @@ impl Place {
     /// "in 24 roots: a, b and 22 more". `None` if it is in its one root's own files.
     pub(super) fn reach(&self, most: usize) -> Option<String> {
         let Self::Line { file, roots, .. } = self else { return None };
-        let folder = std::path::Path::new(file).parent()?;
-        let is_own =
-            |root: &str| crate::system::cleaned(root.as_ref()) == crate::system::cleaned(folder);
+        let folder = Path::new(file).parent()?;
+        let is_own = |root: &str| cleaned(root.as_ref()) == cleaned(folder);
         match &roots[..] {
             [only] if is_own(only) => None,
             _ => Some(format!("in {}: {}", count(roots.len(), "root"), some_of(roots, 0, most))),

@@ -9,7 +9,7 @@ mod sarif;
 mod summary;
 mod text;
 
-use clap::Args;
+use clap::{Arg, Args};
 
 use self::causes::Causes;
 pub(super) use self::json::Report;
@@ -29,16 +29,33 @@ use crate::rollout::terraform_name;
 
 /// These mean something only where states are written, or are what `check` does anyway.
 const NOT_SHOWN: [&str; 4] = ["conform", "detailed_exitcode", "strict", "terraform_version"];
-
-#[derive(Args)]
-#[command(mut_args(|arg| if NOT_SHOWN.contains(&arg.get_id().as_str()) { arg.hide(true) } else { arg }))]
-#[command(mut_arg("fetch", |arg| arg.help("Have tofu or terraform download missing releases and remote modules into upstate's cache")))]
-#[command(mut_arg("provider", |arg| arg.help("The release to judge by, such as aws@6.46.0. Other providers are then left out [default: every provider, at its release in .terraform.lock.hcl]")))]
-#[command(after_help = "Examples:
+const FETCH: &str =
+    "Have tofu or terraform download missing releases and remote modules into upstate's cache";
+const PROVIDER: &str = "The release to judge by, such as aws@6.46.0. Other providers are then left \
+                        out [default: every provider, at its release in .terraform.lock.hcl]";
+const AFTER_HELP: &str = "\
+Examples:
   upstate check --workdirs infra --provider aws@6.46.0
   upstate check --workdirs infra --fetch --format markdown
 
-Exit codes: 0 all is ready; 2 something needs changes or is blocked; 1 an error, or something could not be checked.")]
+Exit codes: 0 all is ready; 2 something needs changes or is blocked; 1 an error, or something \
+could not be checked.";
+
+/// The options that other commands have too, as `check` means them.
+fn as_for_check(option: Arg) -> Arg {
+    match option.get_id().as_str() {
+        "fetch" => option.help(FETCH),
+        "provider" => option.help(PROVIDER),
+        "allow_empty" => {
+            option.help("Accept a target with nothing in it, and an unused --provider")
+        }
+        id if NOT_SHOWN.contains(&id) => option.hide(true),
+        _ => option,
+    }
+}
+
+#[derive(Args)]
+#[command(mut_args = as_for_check, after_help = AFTER_HELP)]
 pub(super) struct CheckArgs {
     #[command(flatten)]
     states: StateArgs,
@@ -81,7 +98,7 @@ pub(super) fn run(args: &CheckArgs, shared: &Shared) -> Result<Exit> {
     progress.finish(&mut output);
 
     summary.releases = checked.releases.iter().map(|(name, it)| format!("{name} {it}")).collect();
-    summary.errors = args.mistakes(&checked);
+    summary.errors = args.mistakes(&checked, &summary);
     match format {
         OutputFormat::Text => output.write(&text::report(&causes, &summary)),
         OutputFormat::Json => output.write(&json::tail(&summary)),
@@ -97,14 +114,18 @@ pub(super) fn run(args: &CheckArgs, shared: &Shared) -> Result<Exit> {
 
 impl CheckArgs {
     /// What looks mistyped, and so must not pass. What may well be meant gets a warning at once.
-    fn mistakes(&self, checked: &Checked) -> Vec<String> {
+    fn mistakes(&self, checked: &Checked, summary: &Summary) -> Vec<String> {
         let empty = checked.empty_targets.iter();
         let mut doubts: Vec<_> =
             empty.map(|it| (format!("found no state or root module in {it}"), true)).collect();
         for name in self.states.planning.provider.iter().map(|(name, _)| terraform_name(name)) {
             if !checked.releases.iter().any(|(used, _)| *used == name) {
                 let is_unknown = well_known_source(&name).is_none();
-                doubts.push((format!("found nothing that uses the provider {name}"), is_unknown));
+                // What could not be read may well use it.
+                if is_unknown || !summary.verdicts.contains_key(&Verdict::Unknown) {
+                    doubts
+                        .push((format!("found nothing that uses the provider {name}"), is_unknown));
+                }
             }
         }
         let mut mistakes = Vec::new();

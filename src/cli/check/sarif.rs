@@ -26,11 +26,16 @@ pub(super) fn report(causes: &Causes, summary: &Summary) -> String {
         results.extend(places.iter().map(|(name, place)| result(cause, name, place, &here)));
     }
     let errors = summary.errors.iter().map(|it| json!({"level": "error", "message": message(it)}));
-    let run = json!({
-        "tool": {"driver": {"name": "upstate", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules)}},
-        "invocations": [{"executionSuccessful": summary.errors.is_empty(), "toolExecutionNotifications": Vec::from_iter(errors)}],
-        "results": results,
+    let driver = json!({
+        "name": "upstate",
+        "version": env!("CARGO_PKG_VERSION"),
+        "rules": Vec::from_iter(rules),
     });
+    let invocation = json!({
+        "executionSuccessful": summary.errors.is_empty(),
+        "toolExecutionNotifications": Vec::from_iter(errors),
+    });
+    let run = json!({"tool": {"driver": driver}, "invocations": [invocation], "results": results});
     let schema = "https://json.schemastore.org/sarif-2.1.0.json";
     pretty(&json!({"$schema": schema, "version": "2.1.0", "runs": [run]})) + "\n"
 }
@@ -51,7 +56,12 @@ fn result(cause: &Cause, name: &str, place: &Place, here: &Path) -> Value {
     let text = parts.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("; ");
     let level =
         if cause.severity == Severity::Info { "note".to_owned() } else { word(cause.severity) };
-    json!({"ruleId": cause.kind, "level": level, "message": message(&text), "locations": [{"physicalLocation": location}]})
+    json!({
+        "ruleId": cause.kind,
+        "level": level,
+        "message": message(&text),
+        "locations": [{"physicalLocation": location}],
+    })
 }
 
 /// In a message, braces would be placeholders and brackets a link.

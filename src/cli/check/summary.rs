@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::check::Verdict;
-use crate::cli::terminal::harmless;
+use crate::cli::terminal::{count, harmless};
 use crate::fleet::Entry;
 
 /// More than these are only counted in a sentence.
@@ -26,6 +26,8 @@ pub(super) struct Summary {
     pub(super) errors: Vec<String>,
     #[serde(skip)]
     has_directories: bool,
+    #[serde(skip)]
+    without_state: usize,
 }
 
 impl Summary {
@@ -36,6 +38,7 @@ impl Summary {
     pub(super) fn add(&mut self, entry: &Entry<'_>) {
         *self.verdicts.entry(entry.verdict).or_default() += 1;
         self.has_directories |= entry.directory.is_some();
+        self.without_state += usize::from(entry.location.is_none());
     }
 
     /// "aws 6.46.0 and random 3.9.0". Empty if nothing was judged by any.
@@ -67,6 +70,11 @@ impl Summary {
             format!("{counts}. No state was checked.")
         } else if !self.has_directories {
             format!("{counts}. No configuration was checked; --workdirs does that.")
+        } else if self.without_state > 0 {
+            format!(
+                "{counts}. No state was checked for {}.",
+                count(self.without_state, "root module")
+            )
         } else {
             format!("{counts}.")
         }

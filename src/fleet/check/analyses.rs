@@ -25,13 +25,6 @@ pub(super) struct Analysed {
     references: BTreeMap<Source, Reference>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Ownership {
-    Own,
-    /// It was downloaded, so editing it is no remedy.
-    Others,
-}
-
 /// What one root judges each provider by.
 pub(super) struct References<'c> {
     context: Context<'c>,
@@ -50,31 +43,33 @@ impl<'c> References<'c> {
 
 #[derive(Default)]
 pub(super) struct Analyses {
-    done: HashMap<(PathBuf, Ownership), Vec<Rc<Analysed>>>,
+    /// By folder, and by whether it was downloaded.
+    done: HashMap<(PathBuf, bool), Vec<Rc<Analysed>>>,
 }
 
 impl Analyses {
+    /// `called_at` is set for a module that was downloaded: the user's own call that leads to it.
     pub(super) fn of(
         &mut self,
         folder: &ModuleFolder,
-        ownership: Ownership,
+        called_at: Option<&str>,
         references: &mut References<'_>,
     ) -> Rc<Analysed> {
-        Descent { analyses: self, ownership, references, callers: Vec::new() }.module(folder)
+        Descent { analyses: self, called_at, references, callers: Vec::new() }.module(folder)
     }
 }
 
 /// The way down from one module through its local calls.
 struct Descent<'d, 'c> {
     analyses: &'d mut Analyses,
-    ownership: Ownership,
+    called_at: Option<&'d str>,
     references: &'d mut References<'c>,
     callers: Vec<PathBuf>,
 }
 
 impl Descent<'_, '_> {
     fn module(&mut self, folder: &ModuleFolder) -> Rc<Analysed> {
-        let key = (folder.resolved.clone(), self.ownership);
+        let key = (folder.resolved.clone(), self.called_at.is_some());
         let still_holds = |earlier: &&Rc<Analysed>| {
             earlier.references.iter().all(|(source, its)| self.references.of(source).is_same(its))
         };
@@ -131,10 +126,13 @@ impl Descent<'_, '_> {
         Ok(self.module(&folder))
     }
 
+    /// Editing a module that was downloaded is no remedy.
     fn for_its_owner(&self, finding: Finding) -> Finding {
-        if self.ownership == Ownership::Own || finding.kind == FindingKind::Unchecked {
-            return finding;
+        match self.called_at {
+            Some(place) if finding.kind != FindingKind::Unchecked => finding.with_remedy(format!(
+                "it is in a remote module, so move calls such as {place} to a version that fits"
+            )),
+            _ => finding,
         }
-        finding.with_remedy("this module is not yours to edit, so call a version of it that fits")
     }
 }

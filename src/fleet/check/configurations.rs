@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 
-use super::analyses::{Analysed, Analyses, Ownership, References};
+use super::analyses::{Analysed, Analyses, References};
 use crate::check::{Call, Finding};
 use crate::error::{Error, ErrorKind, Result};
 use crate::plugin::Fetcher;
@@ -33,6 +33,8 @@ struct Reached {
     installed: Rc<InstalledModules>,
     /// How their keys start there.
     prefix: String,
+    /// The user's own call that leads to it, if it was downloaded.
+    called_at: Option<String>,
 }
 
 impl Configuration {
@@ -52,9 +54,10 @@ impl<'f> Configurations<'f> {
         root: &Path,
         references: &mut References<'_>,
     ) -> Result<Configuration> {
-        let module = self.analyses.of(&ModuleFolder::at(root)?, Ownership::Own, references);
+        let module = self.analyses.of(&ModuleFolder::at(root)?, None, references);
         let installed = Rc::new(InstalledModules::of(root));
-        let mut waiting = vec![Reached { module, installed, prefix: String::new() }];
+        let mut waiting =
+            vec![Reached { module, installed, prefix: String::new(), called_at: None }];
         let (mut configuration, mut seen) = (Configuration::default(), HashSet::new());
         while let Some(caller) = waiting.pop() {
             if !seen.insert(Rc::as_ptr(&caller.module)) {
@@ -70,6 +73,7 @@ impl<'f> Configurations<'f> {
                 module: Rc::clone(module),
                 installed: Rc::clone(&caller.installed),
                 prefix: format!("{}{name}.", caller.prefix),
+                called_at: caller.called_at.clone(),
             }));
             configuration.modules.push(caller.module);
         }
@@ -112,8 +116,9 @@ impl<'f> Configurations<'f> {
             Some(edition) => self.editions.entry(edition).or_insert(folder).clone(),
             None => folder,
         };
-        let module = self.analyses.of(&folder, Ownership::Others, references);
-        Ok(Reached { module, installed, prefix: key + "." })
+        let called_at = caller.called_at.clone().or_else(|| Some(call.place.clone()));
+        let module = self.analyses.of(&folder, called_at.as_deref(), references);
+        Ok(Reached { module, installed, prefix: key + ".", called_at })
     }
 
     fn fetch(

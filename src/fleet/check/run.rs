@@ -74,7 +74,11 @@ impl Checker<'_> {
     ) {
         let root = options.workdir.as_deref();
         let configuration = root.map(|root| self.configuration(root, options)).unwrap_or_default();
-        let of_state = state.map(|state| self.state(state)).unwrap_or_default();
+        let of_state = match state {
+            Some(state) => self.state(state),
+            // Where a backend is in doubt, so is that it holds no state.
+            None => options.warning.iter().map(Finding::unchecked).collect(),
+        };
         let findings = configuration.findings().chain(&of_state).collect();
         let directory = root.map(|root| root.display().to_string());
         sink(&Entry::new(directory, state.map(|state| state.location.as_str()), findings));

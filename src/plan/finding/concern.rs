@@ -32,6 +32,7 @@ impl Finding<'_> {
             Self::ValueMisfit { attribute, .. } => {
                 Concern::StepFails(Some((*attribute).to_owned()))
             }
+            Self::LeftToBridge { .. } | Self::ReleaseSetsFlag { .. } => Concern::LeftToBridge,
             Self::HeldByFlag { .. } => Concern::StepSkipped,
             Self::BinaryWarns { .. } | Self::BridgeConvertsInput { .. } => Concern::StepWarns,
             Self::DeadEnd(_) => Concern::NeedsRoute,
