@@ -172,3 +172,16 @@ fn the_readmes_example_is_what_check_prints() {
 
     assert!(ran.stdout.ends_with(rest.split_once("```").unwrap().0), "{}", ran.stdout);
 }
+
+#[test]
+fn one_directory_is_checked_for_each_release_that_it_is_given() {
+    let target = |release| {
+        format!("[[target]]\nlocation = \"a\"\nworkdir = \".\"\nproviders.random = \"{release}\"\n")
+    };
+    let fleet = format!("version = 1\n{}{}", target("3.9.0"), target("3.1.0"));
+
+    let ran = sandbox(&[("main.tf", SOUND), ("fleet.toml", &fleet)])
+        .run("check --config-only --fleet fleet.toml");
+
+    ran.exits(1).says("1 is ready, 1 is unknown");
+}

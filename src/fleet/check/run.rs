@@ -25,12 +25,15 @@ pub(crate) struct Checked {
     pub(crate) releases: BTreeSet<(String, String)>,
 }
 
+/// A root module's folder, and the releases that a fleet file gives it.
+type Judgement = (PathBuf, Vec<String>);
+
 struct Checker<'f> {
     fleet: &'f Fleet<'f>,
     configurations: Configurations<'f>,
     releases: BTreeSet<(String, String)>,
     /// The root modules that have had an entry.
-    done: HashSet<PathBuf>,
+    done: HashSet<Judgement>,
 }
 
 impl Fleet<'_> {
@@ -56,7 +59,11 @@ impl Fleet<'_> {
             }
         });
         for root in &self.found.roots {
-            if root.workdir.as_deref().is_some_and(|it| !checker.done.contains(&identity(it))) {
+            if root
+                .workdir
+                .as_deref()
+                .is_some_and(|it| !checker.done.contains(&judgement(it, root)))
+            {
                 checker.entry(root, None, &mut sink);
             }
         }
@@ -92,7 +99,7 @@ impl Checker<'_> {
     }
 
     fn configuration(&mut self, root: &Path, target: &TargetOptions) -> Configuration {
-        self.done.insert(identity(root));
+        self.done.insert(judgement(root, target));
         let (directory, options) = (Directory::at(root), &self.fleet.options);
         let context = Context {
             options,
@@ -116,6 +123,7 @@ impl Checker<'_> {
     }
 }
 
-fn identity(folder: &Path) -> PathBuf {
-    folder.canonicalize().unwrap_or_else(|_| folder.to_owned())
+fn judgement(folder: &Path, target: &TargetOptions) -> Judgement {
+    let releases = target.releases.iter().map(|(name, release)| format!("{name}@{release}"));
+    (folder.canonicalize().unwrap_or_else(|_| folder.to_owned()), releases.collect())
 }
