@@ -1,10 +1,10 @@
 //! As much of a value as can be seen without evaluating it.
 
-use hcl_edit::expr::{Expression, ObjectKey};
+use hcl_edit::expr::Expression;
 use hcl_edit::template::Element;
 use serde_json::Value;
 
-use crate::config::{NodeKind, SyntaxNode, is_template};
+use crate::config::{NodeKind, SyntaxNode, is_template, key_name};
 
 pub(super) enum Literal<'a> {
     Null,
@@ -54,13 +54,5 @@ impl<'a> Literal<'a> {
             }
             _ => Self::Unknown,
         }
-    }
-}
-
-/// `None` for a key that is computed.
-pub(super) fn key_name(key: &ObjectKey) -> Option<&str> {
-    match key {
-        ObjectKey::Ident(name) => Some(name.as_str()),
-        ObjectKey::Expression(name) => name.as_str(),
     }
 }

@@ -46,12 +46,9 @@ impl<'l> Providers<'l> {
 
     pub(super) fn check_constraint(&mut self, name: &str, constraint: &str, place: &FileLine) {
         let Some(source) = self.source(name) else { return };
-        let (Reference::Schema(release, _) | Reference::NoSchema(release, _)) =
-            (self.look_up)(&source)
-        else {
-            return;
-        };
-        let finding = match allows(constraint, &release) {
+        let reference = (self.look_up)(&source);
+        let Some(release) = reference.release() else { return };
+        let finding = match allows(constraint, release) {
             Some(true) => return,
             Some(false) => {
                 let message =

@@ -1,19 +1,11 @@
 //! From the planner's notes on a state to findings.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::finding::{Finding, FindingKind, Severity, Verdict};
 use super::providers::no_release;
 use crate::engine::release_schema::Mode;
 use crate::plan::{Concern, Coverage, Note, ProviderSummary};
+use crate::state::terraform::address::type_in;
 use crate::upgraders::Successors;
-
-static TYPE_IN_ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
-    let modules = r#"(?:module\.[^.\[]+(?:\[(?:"(?:[^"\\]|\\.)*"|\d+)\])?\.)*"#;
-    Regex::new(&format!(r"^{modules}([\w-]+)\.")).expect("the pattern is valid")
-});
 
 pub(crate) fn of_state(
     notes: &[Note],
@@ -54,7 +46,9 @@ fn of_note(note: &Note, providers: &[ProviderSummary]) -> Option<Finding> {
         Concern::StepFails(attribute) | Concern::ValueDropped(attribute) => attribute.clone(),
         _ => None,
     };
-    let resource_type = note.address.as_deref().and_then(type_in);
+    // A URN has a Pulumi token, and no Terraform type.
+    let address = note.address.as_deref().filter(|it| !it.starts_with("urn:"));
+    let resource_type = address.and_then(type_in);
     let (cause, remedy) = note.cause_and_remedy();
     let to_try = (note.concern == Concern::LeftToBridge)
         .then_some("to try the steps here, pass --upgrade-pulumi");
@@ -73,12 +67,6 @@ fn of_note(note: &Note, providers: &[ProviderSummary]) -> Option<Finding> {
         ))),
         None => Some(finding),
     }
-}
-
-/// `None` for a URN and for a provider's address.
-fn type_in(address: &str) -> Option<&str> {
-    let found = TYPE_IN_ADDRESS.captures(address)?.get(1)?.as_str();
-    (!matches!(found, "provider" | "module")).then_some(found)
 }
 
 fn successors(resource_type: &str, providers: &[ProviderSummary]) -> Option<String> {

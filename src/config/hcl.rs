@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use hcl_edit::expr::Expression;
+use hcl_edit::expr::{Expression, ObjectKey};
 use hcl_edit::parser;
 use hcl_edit::template::Template;
 
@@ -36,6 +36,14 @@ pub(crate) fn parse_template(text: &str) -> Result<Template> {
 /// Whether a string of the JSON syntax is more than its text.
 pub(crate) fn is_template(text: &str) -> bool {
     text.contains("${") || text.contains("%{")
+}
+
+/// `None` for a key that is computed.
+pub(crate) fn key_name(key: &ObjectKey) -> Option<&str> {
+    match key {
+        ObjectKey::Ident(name) => Some(name.as_str()),
+        ObjectKey::Expression(name) => name.as_str(),
+    }
 }
 
 /// Runs one of the parsers on a stack of its own, since the caller's may be nearly used up.

@@ -16,5 +16,5 @@ pub(crate) mod terraform;
 pub(crate) use environment::Environment;
 pub(crate) use eval::{EvalError, Evaluator, Type, Value};
 pub(crate) use files::{file_names, read_text};
-pub(crate) use hcl::{is_template, parse_expression, parse_template};
+pub(crate) use hcl::{is_template, key_name, parse_expression, parse_template};
 pub(crate) use syntax::{ConfigFile, FileLine, NodeKind, SyntaxNode};

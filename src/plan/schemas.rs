@@ -25,6 +25,14 @@ pub(crate) enum Reference {
 }
 
 impl Reference {
+    /// The release that is meant, whether or not its schema is at hand.
+    pub(crate) fn release(&self) -> Option<&Version> {
+        match self {
+            Self::NoSchema(release, _) | Self::Schema(release, _) => Some(release),
+            Self::NotJudged | Self::NoRelease => None,
+        }
+    }
+
     /// Whether a module would be judged the same by both.
     pub(crate) fn is_same(&self, other: &Self) -> bool {
         match (self, other) {

@@ -45,7 +45,6 @@ pub(crate) fn is_local_source(source: &str) -> bool {
 }
 
 /// The record that the tools keep of the modules that they installed for one directory.
-#[derive(Default)]
 pub(crate) struct InstalledModules {
     directory: PathBuf,
     /// By the names of the calls that lead to each, joined by dots.

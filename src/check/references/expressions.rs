@@ -5,9 +5,8 @@ use hcl_edit::template::{Directive, Element, Template};
 use hcl_edit::{Decorated, Ident};
 
 use super::walker::Walker;
-use crate::check::literal::key_name;
 use crate::check::shape::Shape;
-use crate::config::FileLine;
+use crate::config::{FileLine, key_name};
 
 impl Walker<'_> {
     /// `place` is that of the attribute that holds it.

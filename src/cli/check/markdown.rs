@@ -7,7 +7,7 @@ use super::causes::{Cause, Causes, Place, some_of};
 use super::summary::Summary;
 use super::text;
 use crate::check::Verdict;
-use crate::cli::printer::markdown::{MAX_TEXT, ROOM, backticks, code, fit};
+use crate::cli::printer::markdown::{MAX_TEXT, ROOM, backticks, cell, code, fit};
 use crate::cli::terminal::{clip, count, harmless, word};
 
 /// Bytes that one cause may take, so that it leaves room for others.
@@ -48,7 +48,7 @@ fn head(causes: &Causes, summary: &Summary) -> String {
     if !causes.entries.is_empty() {
         out += "| Verdict | Entries | Meaning | Which |\n| --- | ---: | --- | --- |\n";
         for (verdict, entries) in &causes.entries {
-            let names = entries.iter().take(MAX_NAMES).map(|it| code(&it.name).replace('|', r"\|"));
+            let names = entries.iter().take(MAX_NAMES).map(|it| cell(&it.name));
             let names: Vec<String> = names.collect();
             let which = some_of(&names, entries.len() - names.len(), MAX_NAMES);
             let (name, number, meaning) = (word(verdict), entries.len(), verdict.meaning());

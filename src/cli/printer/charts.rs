@@ -7,6 +7,7 @@ use crate::cli::terminal::{harmless, word};
 use crate::cli::text;
 use crate::fleet::StateReport;
 use crate::plan::Status;
+use crate::state::terraform::address::type_in;
 
 /// Bars after these are folded. Versions are in their own order, so the last matter as much.
 const MAX_RANKED: usize = 8;
@@ -124,28 +125,11 @@ fn series(version: &str) -> Option<Series> {
 }
 
 /// The type in an instance's address or in a URN. A provider's address has none.
-fn resource_type(mut address: &str) -> Option<&str> {
+fn resource_type(address: &str) -> Option<&str> {
     if address.starts_with("urn:") {
         return address.split("::").nth(2)?.rsplit('$').next();
     }
-    while let Some(module) = address.strip_prefix("module.") {
-        address = after_dot(module)?;
-    }
-    let (name, _) = address.split_once('.')?;
-    (name != "provider" && !name.contains('[')).then_some(name)
-}
-
-/// What follows the first dot that is not in a quoted key.
-fn after_dot(text: &str) -> Option<&str> {
-    let (mut is_quoted, mut letters) = (false, text.chars());
-    loop {
-        match letters.next()? {
-            '\\' => drop(letters.next()),
-            '"' => is_quoted = !is_quoted,
-            '.' if !is_quoted => return Some(letters.as_str()),
-            _ => {}
-        }
-    }
+    type_in(address)
 }
 
 #[cfg(test)]

@@ -188,8 +188,6 @@ fn section(status: Label, group: &Group, blocks: &[String]) -> String {
 }
 
 fn row(state: &StateReport) -> String {
-    // A table is split at pipes before its code spans are read.
-    let cell = |text: &str| code(text).replace('|', r"\|");
     let rest = if Label::of(state).needs_attention() {
         cell(&digest::cause(state).unwrap_or_default())
     } else {
@@ -199,6 +197,11 @@ fn row(state: &StateReport) -> String {
         format!("{writer} | {changes} | {notes} | {checked} of {instances}")
     };
     format!("| {} | {rest} |\n", cell(&state.location))
+}
+
+/// A table is split at pipes before its code spans are read.
+pub(in crate::cli) fn cell(text: &str) -> String {
+    code(text).replace('|', r"\|")
 }
 
 pub(in crate::cli) fn code(text: &str) -> String {

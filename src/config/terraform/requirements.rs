@@ -1,8 +1,7 @@
 //! The entries of `required_providers`.
 
-use hcl_edit::expr::ObjectKey;
-
 use super::module::{Module, ModuleBlock};
+use crate::config::hcl::key_name;
 use crate::config::syntax::{FileLine, NodeKind, SyntaxNode};
 use crate::error::{Error, ErrorKind, Result};
 use crate::state::terraform::address::{Source, SourceError};
@@ -49,10 +48,7 @@ fn field<'a>(entry: &'a SyntaxNode, wanted: &str) -> Option<(&'a str, FileLine)>
         let member = entry.member(wanted)?;
         return Some((member.literal()?, member.place.clone()));
     };
-    let named = object.as_object()?.iter().filter(|(key, _)| match key {
-        ObjectKey::Ident(name) => name.as_str() == wanted,
-        ObjectKey::Expression(name) => name.as_str() == Some(wanted),
-    });
+    let named = object.as_object()?.iter().filter(|(key, _)| key_name(key) == Some(wanted));
     let value = named.last()?.1.expr();
     Some((value.as_str()?, entry.place.narrowed_to(value)))
 }

@@ -11,13 +11,12 @@ use crate::fleet::job::Job;
 use crate::fleet::report::StateReport;
 use crate::fleet::runner::{Fleet, without_panic};
 use crate::fleet::target::TargetOptions;
-use crate::plan::{Context, Depth, Reference};
+use crate::plan::{Context, Depth};
 use crate::plugin::Fetcher;
 use crate::rollout::terraform_name;
 use crate::workdir::Directory;
 
 /// What is known once all entries are.
-#[derive(Default)]
 pub(crate) struct Checked {
     /// The targets with neither a state nor a root module.
     pub(crate) empty_targets: Vec<String>,
@@ -115,7 +114,7 @@ impl Checker<'_> {
             };
         configuration.gaps.extend(error.map(Finding::unchecked));
         for (source, reference) in references.known {
-            if let Reference::Schema(release, _) | Reference::NoSchema(release, _) = reference {
+            if let Some(release) = reference.release() {
                 self.releases.insert((source.name, release.to_string()));
             }
         }
