@@ -1,4 +1,4 @@
-"""What the azurerm backend needs around Azurite, since it has no setting for an endpoint.
+"""What the azurerm backend needs around Azurite, and the azurerm provider to import a resource.
 
 Port 8443 stands in for a cloud's metadata host, its sign-in and its management API. Port 8444 is
 a proxy that ends TLS for the one storage account, and passes its requests to Azurite.
@@ -34,6 +34,11 @@ LIST_KEYS = (
     "/providers/Microsoft.Storage/storageAccounts/acct/listKeys"
 )
 TOKEN = "hunter2-management-token"
+# The provider reads who it is from its token, and checks no signature.
+CLAIMS = base64.urlsafe_b64encode(b'{"oid":"object","tid":"tenant","appid":"provider"}')
+PROVIDER_TOKEN = f"hunter2.{CLAIMS.decode().rstrip('=')}.unsigned"
+RULES = "/providers/Microsoft.Sql/servers/server1/firewallRules/"
+RULE = {"startIpAddress": "10.0.0.1", "endIpAddress": "10.0.0.1"}
 
 TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
 TLS.load_cert_chain(sys.argv[1], sys.argv[2])
@@ -49,7 +54,13 @@ class Cloud(http.server.BaseHTTPRequestHandler):
         self.wfile.write(text)
 
     def do_GET(self) -> None:
-        self.answer(200 if self.path.startswith("/metadata/endpoints?") else 404, ENDPOINTS)
+        path = urllib.parse.unquote(urllib.parse.urlsplit(self.path).path)
+        if path == "/metadata/endpoints":
+            self.answer(200, ENDPOINTS)
+        elif RULES in path:
+            self.answer(200, {"id": path, "name": path.rpartition("/")[2], "properties": RULE})
+        else:
+            self.answer(400, {"error": {"code": "Unknown", "message": f"asked for {path}."}})
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"])).decode()
@@ -58,6 +69,8 @@ class Cloud(http.server.BaseHTTPRequestHandler):
         asked = (self.path, form.get("client_id"), proof, form.get("scope"))
         if asked == ("/tenant/oauth2/v2.0/token", "app", "hunter2-proof", f"{HERE}/.default"):
             self.answer(200, {"access_token": TOKEN, "expires_in": 3600})
+        elif asked[:3] == ("/tenant/oauth2/v2.0/token", "provider", "hunter2-proof"):
+            self.answer(200, {"access_token": PROVIDER_TOKEN, "token_type": "Bearer", "expires_in": 3600})
         elif self.path.startswith(LIST_KEYS) and self.headers["Authorization"] == f"Bearer {TOKEN}":
             self.answer(200, {"keys": [{"value": base64.b64encode(b"hunter2-azure-key").decode()}]})
         else:

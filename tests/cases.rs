@@ -34,6 +34,12 @@ fn gives_the_stated_result(
     if let Some(strict) = case["strict_exit"].as_i64() {
         sandbox.run(&format!("plan {args} --strict")).exits(strict as i32);
     }
+    if let Some(expected) = case.get("without_args") {
+        let plan = sandbox.run(&format!("plan {input} --format json")).exits(0).state();
+        assert!(expected.get("status").is_none_or(|status| plan["status"] == *status));
+        let has = |kind: &serde_json::Value| kinds(&plan["notes"]).iter().any(|it| kind == it);
+        assert!(items(&expected["note_kinds"]).iter().all(has), "{plan:#}");
+    }
 
     let plan = sandbox.run(&format!("plan {args}")).exits(code).state();
     sandbox.run(&format!("apply {args} --auto-approve")).exits(code);

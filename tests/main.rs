@@ -24,6 +24,7 @@ mod pulumi;
 mod pulumi_backend;
 mod real_tools;
 mod released;
+mod repairs;
 mod replay;
 mod reports;
 mod rollout;

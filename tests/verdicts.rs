@@ -255,7 +255,7 @@ fn a_provider_that_the_lock_file_has_elsewhere_is_named() {
 
     let ran = sandbox.run("plan .").exits(0);
 
-    ran.says("needs the provider hashicorp/random, but the lock file has example/random");
+    ran.says("needs the provider hashicorp/random, but its directory has example/random");
 }
 
 #[rstest]

@@ -10,7 +10,6 @@ mod google;
 mod random;
 mod schemas;
 mod shared;
-#[cfg(feature = "cli")]
 mod successors;
 
 use std::sync::{LazyLock, OnceLock};
@@ -19,7 +18,6 @@ use crate::engine::catalogue::Catalogue;
 use crate::engine::target::{Position, Release};
 use crate::engine::{Attributes, Registry};
 pub(crate) use schemas::shipped_schema;
-#[cfg(feature = "cli")]
 pub(crate) use successors::Successors;
 
 impl Registry {

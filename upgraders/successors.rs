@@ -21,6 +21,9 @@ pub(crate) struct Successors {
 #[derive(Deserialize)]
 struct OfType {
     successors: Vec<String>,
+    /// The one successor manages the very same object, and imports it by the old type's id.
+    #[serde(default)]
+    same_id: bool,
 }
 
 static SHIPPED: [(&str, LazyLock<Successors>); 4] = [
@@ -50,6 +53,11 @@ impl Successors {
             Mode::Ephemeral => None,
         };
         listed.map_or(&[], |it| &it.successors)
+    }
+
+    /// Whether what this resource type manages can be imported as its successor, by the stored id.
+    pub(crate) fn keeps_id(&self, name: &str) -> bool {
+        self.resources.get(name).is_some_and(|it| it.same_id)
     }
 
     /// `subject` is `TYPE` or `data.TYPE`.

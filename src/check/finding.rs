@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::excerpt;
 use crate::config::FileLine;
+use crate::plan::Repair;
 
 /// One thing that a release will not take, or that could not be checked. It holds no stored value.
 #[derive(Clone, Serialize, JsonSchema)]
@@ -32,6 +33,9 @@ pub(crate) struct Finding {
     /// An error that no known edit or repair mends.
     #[serde(skip)]
     pub(crate) blocks: bool,
+    /// The repair that mends it with no edit first.
+    #[serde(skip)]
+    pub(crate) repair: Option<Box<Repair>>,
 }
 
 /// What a finding is about. Later releases may add kinds.
@@ -94,6 +98,7 @@ impl Finding {
             remedy,
             excerpt,
             blocks: false,
+            repair: None,
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::subject::Subject;
 use crate::engine::release_schema::{Body, BodyId, Mode, Role};
+use crate::plan::{Repair, compare_types};
 use crate::state::terraform::address::Source;
 use crate::upgraders::Successors;
 
@@ -24,10 +25,27 @@ pub(super) fn none_known(source: &Source) -> String {
 pub(super) fn for_type(subject: &Subject) -> Option<String> {
     let (mode, name) = subject.of_type.as_ref()?;
     let successors = Successors::of(&subject.release.source)?.of_type(*mode, name).iter();
-    let at_hand = successors.filter(|it| subject.schema().types(*mode).contains_key(*it));
-    let names = at_hand.map(String::as_str).collect::<Vec<_>>().join(" or ");
-    let then = if *mode == Mode::Managed { ", and import what exists" } else { "" };
-    (!names.is_empty()).then(|| format!("use {names}{then}"))
+    let types = subject.schema().types(*mode);
+    let at_hand: Vec<&str> =
+        successors.map(String::as_str).filter(|it| types.contains_key(*it)).collect();
+    let can_retype = |new: &str| {
+        let old = types.get(name);
+        old.is_some_and(|old| compare_types(subject.schema(), old.body, types[new].body).is_ok())
+    };
+    let then = match at_hand[..] {
+        [] => return None,
+        _ if *mode != Mode::Managed => String::new(),
+        [new] if can_retype(new) => {
+            let repair = Repair::Retype { old: name.clone(), new: new.to_owned() };
+            format!(" under the same name, and then run `upstate apply {repair}`")
+        }
+        _ if types.contains_key(name) => ", and import what exists".to_owned(),
+        _ => {
+            let repair = Repair::Forget(name.clone());
+            format!(", and import what exists after `upstate apply {repair}`")
+        }
+    };
+    Some(format!("use {}{then}", at_hand.join(" or ")))
 }
 
 /// `body` is the one that lacks the last name of `path`.

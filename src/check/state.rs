@@ -2,10 +2,8 @@
 
 use super::finding::{Finding, FindingKind, Severity, Verdict};
 use super::providers::no_release;
-use crate::engine::release_schema::Mode;
 use crate::plan::{Concern, Coverage, Note, ProviderSummary};
-use crate::state::terraform::address::type_in;
-use crate::upgraders::Successors;
+use crate::state::terraform::resource_address::type_in;
 
 pub(crate) fn of_state(
     notes: &[Note],
@@ -15,7 +13,7 @@ pub(crate) fn of_state(
     let untargeted = providers.iter().filter(|it| it.target.is_none());
     let mut findings: Vec<Finding> =
         untargeted.map(|it| no_release(&it.provider, it.name())).collect();
-    findings.extend(notes.iter().filter_map(|note| of_note(note, providers)));
+    findings.extend(notes.iter().filter_map(of_note));
     let Coverage { instances, checked } = coverage;
     if checked < instances && findings.iter().all(|it| it.verdict() == Verdict::Ready) {
         findings.push(Finding::unchecked("some instances were compared with no release"));
@@ -23,7 +21,7 @@ pub(crate) fn of_state(
     findings
 }
 
-fn of_note(note: &Note, providers: &[ProviderSummary]) -> Option<Finding> {
+fn of_note(note: &Note) -> Option<Finding> {
     use {FindingKind as Kind, Severity::*};
     let (kind, severity, blocks) = match note.concern {
         Concern::None => return None,
@@ -53,26 +51,13 @@ fn of_note(note: &Note, providers: &[ProviderSummary]) -> Option<Finding> {
     let to_try = (note.concern == Concern::LeftToBridge)
         .then_some("to try the steps here, pass --upgrade-pulumi");
     let message = resource_type.map_or_else(|| cause.to_owned(), |it| format!("{it}: {cause}"));
-    let finding = Finding {
+    Some(Finding {
         address: note.address.clone(),
         resource_type: resource_type.map(str::to_owned),
         attribute,
         remedy: remedy.or(to_try).map(str::to_owned),
-        blocks,
+        blocks: blocks && note.repair.is_none(),
+        repair: note.repair.clone(),
         ..Finding::new(kind, severity, message)
-    };
-    match resource_type.filter(|_| kind == Kind::TypeRemoved).and_then(|it| successors(it, providers)) {
-        Some(successors) => Some(Finding { blocks: false, ..finding }.with_remedy(format!(
-            "back the state up, take it out with `terraform state rm`, and import it as {successors}"
-        ))),
-        None => Some(finding),
-    }
-}
-
-fn successors(resource_type: &str, providers: &[ProviderSummary]) -> Option<String> {
-    let stores_it =
-        |it: &&ProviderSummary| it.stored.iter().any(|it| it.resource_type == resource_type);
-    let source = providers.iter().find(stores_it)?.provider.parse().ok()?;
-    let successors = Successors::of(&source)?.of_type(Mode::Managed, resource_type);
-    (!successors.is_empty()).then(|| successors.join(" or "))
+    })
 }

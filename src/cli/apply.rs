@@ -14,7 +14,7 @@ use super::printer::{Advice, Printer};
 use super::saved_options;
 use super::shared::Shared;
 use super::states::ChangeArgs;
-use super::targets::{Intent, StateArgs};
+use super::targets::Intent;
 use super::terminal::{Output, complain, confirm, count, tell};
 use super::text::Detail;
 use crate::error::{Error, ErrorKind, Result};
@@ -44,20 +44,22 @@ pub(super) struct ApplyArgs {
 }
 
 pub(super) fn run(args: &ApplyArgs, shared: &Shared) -> Result<Exit> {
-    let (states, depth) = (&args.changes.states, args.changes.depth());
+    let changes = &args.changes;
+    let (states, depth) = (&changes.states, changes.depth());
     if states.reads_standard_input() {
         check_filter(args)?;
-        return filter(&states.open(shared, Intent::Write)?, depth, shared, states.criteria);
+        return filter(&changes.open(shared, Intent::Write)?, depth, shared, states.criteria);
     }
     let data = DataDir::from_environment();
     let runs = Runs::of(&data).ok();
     let saved = args.plan.as_deref().map(SavedPlan::read).transpose()?;
     let saved_digest = saved.as_ref().map(|saved| saved.digest.clone());
     let mut fleet = match (saved.zip(args.plan.as_deref()), &args.out) {
-        (Some((saved, file)), _) => open_saved(saved, file, runs.as_ref(), states, shared)?,
-        (None, Some(out)) => states.open(shared, Intent::CopyTo(out))?,
-        (None, None) => states.open(shared, Intent::Write)?,
+        (Some((saved, file)), _) => open_saved(saved, file, runs.as_ref(), changes, shared)?,
+        (None, Some(out)) => changes.open(shared, Intent::CopyTo(out))?,
+        (None, None) => changes.open(shared, Intent::Write)?,
     };
+    fleet.out.clone_from(&args.out);
     let canaries = args.limit.map(|limit| fleet.limit_to(limit.get())).unwrap_or_default();
     let guard = Guard::new(shared.locking(), &data);
     runs.iter().for_each(Runs::remove_abandoned_files);
@@ -110,13 +112,14 @@ fn open_saved(
     mut saved: SavedPlan,
     file: &Path,
     runs: Option<&Runs>,
-    states: &StateArgs,
+    ChangeArgs { states, repairing, .. }: &ChangeArgs,
     shared: &Shared,
 ) -> Result<Fleet<'static>> {
     if let Some(runs) = runs {
         saved.resume_after(runs);
     }
-    let options = saved_options::restore(&saved.options, file, states, shared)?;
+    let options =
+        saved_options::restore(&saved.options, file, states, &repairing.repairs()?, shared)?;
     if !states.has_targets() {
         return states.fleet_of(saved.discover(&states.settings.pairs()?), options, shared);
     }
@@ -168,6 +171,7 @@ fn filter(fleet: &Fleet<'_>, depth: Depth, shared: &Shared, criteria: Criteria) 
         let old = fleet.read(job)?.bytes;
         let mut plan = fleet.plan_bytes(job, &old, depth)?;
         if fleet.may_write(&plan) {
+            fleet.write_imports(job, &plan)?;
             result.get_or_init(|| plan.new_bytes.take().unwrap_or_else(|| old.into()));
         }
         Ok(fleet.applied(job, plan))

@@ -16,6 +16,7 @@ mod manual;
 mod planning;
 mod printer;
 mod provider;
+mod repairing;
 mod rollback;
 mod rollout;
 mod runs;

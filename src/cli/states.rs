@@ -6,13 +6,14 @@ use clap::Args;
 
 use super::exit::Exit;
 use super::printer::{Advice, Printer};
+use super::repairing::Repairing;
 use super::saved_options;
 use super::shared::Shared;
 use super::targets::{Intent, StateArgs};
 use super::terminal::Output;
 use super::text::Detail;
 use crate::error::{Error, Result};
-use crate::fleet::PlanDraft;
+use crate::fleet::{Fleet, PlanDraft};
 use crate::plan::{Depth, Status};
 
 /// What `plan` and `apply` both take.
@@ -23,9 +24,15 @@ pub(super) struct ChangeArgs {
     /// Show the attributes that change, masking any that may be sensitive
     #[arg(long)]
     diff: bool,
+    #[command(flatten)]
+    pub(super) repairing: Repairing,
 }
 
 impl ChangeArgs {
+    pub(super) fn open(&self, shared: &Shared, intent: Intent<'_>) -> Result<Fleet<'static>> {
+        self.states.open_to_repair(shared, intent, self.repairing.repairs()?)
+    }
+
     pub(super) fn depth(&self) -> Depth {
         if self.diff { Depth::Diff } else { Depth::Upgrade }
     }
@@ -48,6 +55,7 @@ pub(super) fn audit(args: &StateArgs, shared: &Shared) -> Result<Exit> {
     if printer.count(Status::Pending) > 0 {
         printer.advise(Advice::Plan);
     }
+    printer.offer_repairs("audit");
     printer.finish(None)
 }
 
@@ -58,18 +66,21 @@ pub(super) fn plan(args: &PlanArgs, shared: &Shared) -> Result<Exit> {
             .hint("put the state in a file, and name that"));
     }
     let draft = args.save.as_deref().map(PlanDraft::new).transpose()?;
-    let fleet = states.open(shared, if draft.is_some() { Intent::Write } else { Intent::Read })?;
+    let intent = if draft.is_some() { Intent::Write } else { Intent::Read };
+    let fleet = args.changes.open(shared, intent)?;
     let mut printer =
         Printer::new(Output::stdout(), shared.format, Detail::Findings, states.criteria);
     printer.run(&fleet, |job| match &draft {
         Some(draft) => draft.plan(&fleet, job, depth),
         None => fleet.plan(job, depth),
     });
-    let saved = draft.map_or(Ok(()), |it| it.save(&fleet, saved_options::of(states, shared)));
+    let options = saved_options::of(states, &fleet.options.repairs, shared);
+    let saved = draft.map_or(Ok(()), |it| it.save(&fleet, options));
     if printer.writable() > 0 && !printer.would_lock_out() && saved.is_ok() {
         let apply_saved = |file: &PathBuf| Advice::ApplySaved { file: file.clone() };
         printer.advise(args.save.as_ref().map_or(Advice::Apply, apply_saved));
     }
+    printer.offer_repairs("plan");
     let exit = printer.finish(None)?;
     saved.map(|()| exit)
 }

@@ -13,8 +13,8 @@ use super::selecting::{Selecting, warn_of_idle};
 use super::shared::{BackendConfig, Shared};
 use super::spelling;
 use crate::error::{Error, Result};
-use crate::fleet::{self, DataDir, Discovery, Fleet, Target, default_threads, discover};
-use crate::plan::Options;
+use crate::fleet::{self, Backups, DataDir, Discovery, Fleet, Target, default_threads, discover};
+use crate::plan::{Options, Repairs};
 use crate::rollout::Rollout;
 use crate::text::masked;
 use crate::workdir::Inputs;
@@ -67,8 +67,17 @@ impl StateArgs {
     }
 
     pub(super) fn open(&self, shared: &Shared, intent: Intent<'_>) -> Result<Fleet<'static>> {
+        self.open_to_repair(shared, intent, Repairs::default())
+    }
+
+    pub(super) fn open_to_repair(
+        &self,
+        shared: &Shared,
+        intent: Intent<'_>,
+        repairs: Repairs,
+    ) -> Result<Fleet<'static>> {
         let options = self.planning.options(FlagSource::find(shared, false)?.rollout(shared)?)?;
-        self.fleet_of(self.discover(intent)?, options, shared)
+        self.fleet_of(self.discover(intent)?, options.repairs(repairs), shared)
     }
 
     pub(super) fn discover(&self, intent: Intent<'_>) -> Result<Discovery> {
@@ -114,10 +123,13 @@ impl StateArgs {
     /// The fleet of those among the states `found` that are selected.
     pub(super) fn fleet_of(
         &self,
-        found: Discovery,
+        mut found: Discovery,
         options: Options<'static>,
         shared: &Shared,
     ) -> Result<Fleet<'static>> {
+        if options.repairs.forgets_any() {
+            found.mark_shared_directories(!self.settings.backend_config.is_empty());
+        }
         let fleet = selected(found, &self.selecting, options, self.inputs(), shared)?;
         Ok(Fleet { is_strict: self.criteria.strict, ..fleet })
     }
@@ -160,5 +172,6 @@ fn selected(
 ) -> Result<Fleet<'static>> {
     warn_of_idle(&found.select(&selecting.selection()?));
     let threads = shared.threads().unwrap_or_else(|| default_threads(&found.jobs, false));
-    Ok(Fleet { options, inputs, found, threads, is_strict: false })
+    let backups = Backups::new(DataDir::from_environment());
+    Ok(Fleet { options, inputs, found, threads, is_strict: false, backups, out: None })
 }

@@ -172,7 +172,14 @@ pub(super) fn change(change: &Change) -> Vec<Line> {
         other => other.to_string(),
     };
     let (from, to) = (plain(&change.from), plain(&change.to));
-    let text = match change.kind {
+    let mut text = match change.kind {
+        ChangeKind::Repair if from == "identity" => "repair: remove its identity".to_owned(),
+        ChangeKind::Repair if change.dropped.is_empty() => {
+            "repair: drop empty attributes that the release lacks".to_owned()
+        }
+        ChangeKind::Repair => "repair: drop attributes that the release lacks".to_owned(),
+        ChangeKind::Forget if change.to.is_null() => "forget, with no import".to_owned(),
+        ChangeKind::Forget => format!("forget, to import as {to}"),
         ChangeKind::ProviderAddress => format!("-> {to}"),
         ChangeKind::Schema => format!("schema {from} -> {to}"),
         ChangeKind::Stamp => "stamp schema version 0, so that the bridge migrates it".to_owned(),
@@ -180,6 +187,10 @@ pub(super) fn change(change: &Change) -> Vec<Line> {
         kind if kind == ChangeKind::Format || change.address.is_none() => format!("{from} -> {to}"),
         kind => format!("{} {from} -> {to}", word(kind)),
     };
+    if !change.dropped.is_empty() {
+        let names = Vec::from_iter(change.dropped.iter().map(String::as_str));
+        text += &format!("; values lost: {}", names.join(", "));
+    }
     let subject = change.address.clone().unwrap_or_else(|| word(change.kind));
     let attributes = change.attributes.iter().map(|AttributeChange { path, from, to, masked }| {
         let [from, to] =

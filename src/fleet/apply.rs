@@ -8,6 +8,7 @@ use bytes::Bytes;
 
 use super::approvals::Approvals;
 use super::guard::{Choice, Guard, Purpose, Write, WriteOutcome};
+use super::import_file::after_imports;
 use super::job::Job;
 use super::journal::Journal;
 use super::parallel::in_order;
@@ -51,7 +52,10 @@ impl Writer<'_> {
             if let Some(approvals) = approvals {
                 approvals.check(job, old, &plan)?;
             }
-            Ok(Choice::ReplaceWith(new.into()))
+            Ok(match self.fleet.import_file(job, &plan) {
+                Some(imports) => Choice::ReplaceAfter(imports, new.into()),
+                None => Choice::ReplaceWith(new.into()),
+            })
         })?;
         note_flaw(&mut plan, outcome);
         Ok(self.fleet.applied(job, plan))
@@ -65,7 +69,8 @@ impl Writer<'_> {
         if self.fleet.may_write(&plan) {
             let path = out.join(&job.relative);
             let new = plan.new_bytes.take().map_or(old, Bytes::from);
-            let outcome = self.write_copy(job, &path, new).map_err(|it| it.at(path.display()))?;
+            let write = |_| self.write_copy(job, &path, new).map_err(|it| it.at(path.display()));
+            let outcome = after_imports(self.fleet.import_file(job, &plan), write)?;
             note_flaw(&mut plan, outcome);
         }
         Ok(self.fleet.applied(job, plan))
@@ -102,6 +107,11 @@ impl Fleet<'_> {
             plan.status = Status::Upgraded;
         }
         StateReport::new(job, plan)
+    }
+
+    /// For a state that is printed, and so has no guard to do this.
+    pub(crate) fn write_imports(&self, job: &Job, plan: &Plan) -> Result<()> {
+        after_imports(self.import_file(job, plan), |_| Ok(()))
     }
 
     /// Clears what killed runs left on the states, and writes none. Gives what could not be cleared.

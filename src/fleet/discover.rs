@@ -75,6 +75,21 @@ impl Discovery {
         idle.exclude
     }
 
+    /// Marks the states that may not be the only one of their directory. `is_one_environment` if
+    /// the backend is configured from outside, so that other settings lead to other states.
+    pub(crate) fn mark_shared_directories(&mut self, is_one_environment: bool) {
+        let folder = |job: &Job| fs::canonicalize(job.directory()?.path()).ok();
+        let mut states = HashMap::<PathBuf, usize>::new();
+        self.all().filter_map(folder).for_each(|it| *states.entry(it).or_default() += 1);
+        let has_several =
+            |it: PathBuf| states.get(&it) != Some(&1) || it.join("terraform.tfstate.d").exists();
+        for job in &mut self.jobs {
+            let is_piped = job.contents.is_some();
+            let is_in_doubt = is_one_environment || is_piped || job.may_have_siblings;
+            job.may_share_directory |= is_in_doubt || folder(job).is_none_or(has_several);
+        }
+    }
+
     /// Every state that was found, taken or not.
     pub(crate) fn all(&self) -> impl Iterator<Item = &Job> {
         self.jobs.iter().chain(&self.left_out)

@@ -13,6 +13,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::data_dir::DataDir;
+use super::import_file::{ImportFile, WrittenFile, after_imports};
 use super::journal::{Attempt, Journal};
 use super::lock_records::LockRecords;
 use super::origin::Origin;
@@ -53,6 +54,8 @@ pub(super) enum Purpose<'a> {
 pub(super) enum Choice {
     Keep,
     ReplaceWith(Bytes),
+    /// The same, once the file has been written.
+    ReplaceAfter(ImportFile, Bytes),
 }
 
 pub(super) enum WriteOutcome {
@@ -133,12 +136,16 @@ impl Guard {
         let attempt = write.attempt()?;
         let result = self.with_lock(write.state, locking, write.seen, |locked| {
             let old = locked.read()?;
-            let Choice::ReplaceWith(new) = choose(&old)? else { return Ok(WriteOutcome::Kept) };
-            write.check(locked, &old, &new)?;
-            let written = match &attempt {
-                Some(attempt) => back_up_and_write(locked, attempt, &old, &new)?,
-                None => locked.write(&new)?,
+            let (imports, new) = match choose(&old)? {
+                Choice::Keep => return Ok(WriteOutcome::Kept),
+                Choice::ReplaceWith(new) => (None, new),
+                Choice::ReplaceAfter(imports, new) => (Some(imports), new),
             };
+            write.check(locked, &old, &new)?;
+            let written = after_imports(imports, |imports| match &attempt {
+                Some(attempt) => back_up_and_write(locked, attempt, &old, &new, imports),
+                None => locked.write(&new),
+            })?;
             Ok(WriteOutcome::Replaced(written))
         });
         if let Some(attempt) = attempt.filter(|_| has_left_lock(&result)) {
@@ -238,8 +245,9 @@ fn back_up_and_write(
     attempt: &Attempt<'_>,
     old: &[u8],
     new: &Bytes,
+    imports: Option<WrittenFile>,
 ) -> Result<Written> {
-    let back_up = || attempt.back_up(old, new);
+    let back_up = || attempt.back_up(old, new, imports);
     let entry = if new.len() < WORTH_A_THREAD {
         back_up()?
     } else {

@@ -30,6 +30,8 @@ pub(crate) struct Job {
     pub(super) conflict: Option<Error>,
     /// Its backend may have other workspaces, which could not be listed.
     pub(super) may_have_siblings: bool,
+    /// Under `--forget`: other states may have the same working directory.
+    pub(super) may_share_directory: bool,
     /// The names of the targets that lead to it.
     pub(super) targets: Vec<Arc<str>>,
     /// It was not just come upon in a search.
@@ -72,6 +74,7 @@ impl Job {
             contents: None,
             conflict: None,
             may_have_siblings: false,
+            may_share_directory: false,
             targets: Vec::new(),
             is_named: true,
             other_locations: Vec::new(),

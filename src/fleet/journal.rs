@@ -14,6 +14,7 @@ use tempfile::NamedTempFile;
 
 use super::backup::{self, digest};
 use super::data_dir::{DataDir, create_private, unwritable};
+use super::import_file::WrittenFile;
 use super::origin::Origin;
 use super::run_files::{
     BEGUN, Header, JOURNAL, JOURNAL_VERSION, JournalEntry, RunStatus, STATUS, TIME_IN_NAME, line,
@@ -185,11 +186,16 @@ impl OpenRun {
 
 impl Attempt<'_> {
     /// Saves the bytes that `new` is about to replace. Gives the place of their entry.
-    pub(super) fn back_up(&self, old: &[u8], new: &[u8]) -> Result<usize> {
-        self.save(old, new).map_err(|error| unwritable(SAVE, &self.run.path, error))
+    pub(super) fn back_up(
+        &self,
+        old: &[u8],
+        new: &[u8],
+        imports: Option<WrittenFile>,
+    ) -> Result<usize> {
+        self.save(old, new, imports).map_err(|error| unwritable(SAVE, &self.run.path, error))
     }
 
-    fn save(&self, old: &[u8], new: &[u8]) -> io::Result<usize> {
+    fn save(&self, old: &[u8], new: &[u8], imports: Option<WrittenFile>) -> io::Result<usize> {
         let stage = || {
             let sealed = backup::seal(old, self.key);
             let sealed = sealed.ok_or_else(|| io::Error::other("it cannot be sealed"))?;
@@ -203,7 +209,8 @@ impl Attempt<'_> {
         if let Some(remote) = &mut remote {
             remote.sealed = self.key.map(|key| backup::name(&before, Some(key)));
         }
-        let entry = self.run.append(&JournalEntry { location, before, after, remote }, staged?)?;
+        let entry = JournalEntry { location, before, after, remote, imports };
+        let entry = self.run.append(&entry, staged?)?;
         self.run.commit(entry).inspect_err(|_| self.was_not_written(entry))?;
         Ok(entry)
     }

@@ -1,11 +1,15 @@
 //! The report on one state.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::job::Job;
 use crate::error::Error;
-use crate::plan::{Change, Coverage, Format, Held, Note, NoteKind, Plan, ProviderSummary, Status};
+use crate::plan::{
+    Change, Coverage, Format, Held, Note, NoteKind, Plan, ProviderSummary, Repair, Status,
+};
 
 /// What was found in one state, and done to it.
 #[derive(Serialize, JsonSchema)]
@@ -28,6 +32,9 @@ pub(crate) struct StateReport {
     pub(crate) providers: Vec<ProviderSummary>,
     #[serde(skip)]
     pub(crate) held: Vec<Held>,
+    /// The repairs that were asked for, and that name something in it.
+    #[serde(skip)]
+    pub(crate) applicable: BTreeSet<Repair>,
 }
 
 impl StateReport {
@@ -45,6 +52,7 @@ impl StateReport {
             notes: plan.notes,
             providers: plan.providers,
             held: plan.held,
+            applicable: plan.applicable,
         }
     }
 
@@ -60,6 +68,7 @@ impl StateReport {
             notes: vec![Note::new(NoteKind::Error, error.to_string())],
             providers: Vec::new(),
             held: Vec::new(),
+            applicable: BTreeSet::new(),
         }
     }
 }

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::backup::{self, digest};
+use super::backup::digest;
 use super::guard::{Choice, Guard, Purpose, Write, WriteOutcome};
 use super::run::{Replaced, Run};
 use super::run_files::read_begun;
@@ -142,7 +142,7 @@ impl<'a> Restorer<'a> {
         }
         self.at_state(trail, |state| {
             let (steps, oldest) = trail.retrace(&state.read()?.bytes);
-            oldest.map(|write| old_bytes(write, state)).transpose()?;
+            oldest.map(|write| write.old_bytes(state)).transpose()?;
             Ok(steps)
         })
     }
@@ -165,7 +165,7 @@ impl<'a> Restorer<'a> {
                 let oldest;
                 (steps, oldest) = trail.retrace(now);
                 match oldest {
-                    Some(write) => Ok(Choice::ReplaceWith(old_bytes(write, state)?.into())),
+                    Some(write) => Ok(Choice::ReplaceWith(write.old_bytes(state)?.into())),
                     None => Ok(Choice::Keep),
                 }
             })?;
@@ -173,6 +173,15 @@ impl<'a> Restorer<'a> {
                 for step in steps.iter_mut().filter(|it| it.status == RestoreStatus::Pending) {
                     step.status = RestoreStatus::Restored;
                     step.message = written.warning();
+                }
+            }
+            for (write, step) in trail.writes.iter().zip(&mut steps) {
+                if let Some(imports) = &write.entry.imports
+                    && step.status == RestoreStatus::Restored
+                    && let Some(stays) = imports.remove()
+                {
+                    let flaw = step.message.take().map(|flaw| flaw + "; ").unwrap_or_default();
+                    step.message = Some(flaw + &stays);
                 }
             }
             Ok(steps)
@@ -194,23 +203,6 @@ impl<'a> Restorer<'a> {
             interrupt::check().and_then(|()| self.secrets.open(&trail.state, self.backend_config));
         state.and_then(|state| work(&state)).unwrap_or_else(|error| trail.failed(&error))
     }
-}
-
-fn old_bytes(write: &Replaced<'_>, state: &Address) -> Result<Vec<u8>> {
-    let is_sealed = write.entry.is_sealed();
-    let key = if is_sealed { state.customer_key() } else { None };
-    if let Ok(stored) = std::fs::read(write.backup())
-        && let Some(old) = backup::open(stored, key)
-        && digest(&old) == write.entry.before
-    {
-        return Ok(old);
-    }
-    let message = if is_sealed {
-        "the backup is missing, damaged, or sealed with a key that was not given"
-    } else {
-        "the backup is missing or damaged"
-    };
-    Err(Error::new(ErrorKind::Refused, message))
 }
 
 /// Records in each run what a rollback of the states that `selection` takes has done.

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::backup;
+use super::backup::{self, digest};
 use super::run_files::{BEGUN, JOURNAL, JournalEntry, RunStatus, TIME_IN_NAME, read_journal};
 use crate::error::{Error, ErrorKind, Result};
+use crate::store::Address;
 use crate::store::local::remove_abandoned;
 
 /// An error names no more backups than this.
@@ -123,9 +124,12 @@ impl Run {
     }
 
     pub(crate) fn replaced(&self) -> impl Iterator<Item = Replaced<'_>> {
-        let all = self.entries.iter().enumerate();
-        all.filter(|(place, _)| !self.status.unwritten.contains(place))
-            .map(|(place, entry)| Replaced { run: self, entry, place })
+        let written = (0..self.entries.len()).filter(|it| !self.status.unwritten.contains(it));
+        written.map(|place| self.replaced_at(place))
+    }
+
+    pub(super) fn replaced_at(&self, place: usize) -> Replaced<'_> {
+        Replaced { run: self, entry: &self.entries[place], place }
     }
 
     /// Fails if the run saved more than its journal lists.
@@ -172,6 +176,23 @@ impl Replaced<'_> {
 
     pub(crate) fn backup(&self) -> PathBuf {
         self.run.folder.path.join(self.entry.backup_name())
+    }
+
+    pub(super) fn old_bytes(&self, state: &Address) -> Result<Vec<u8>> {
+        let is_sealed = self.entry.is_sealed();
+        let key = if is_sealed { state.customer_key() } else { None };
+        if let Ok(stored) = fs::read(self.backup())
+            && let Some(old) = backup::open(stored, key)
+            && digest(&old) == self.entry.before
+        {
+            return Ok(old);
+        }
+        let message = if is_sealed {
+            "the backup is missing, damaged, or sealed with a key that was not given"
+        } else {
+            "the backup is missing or damaged"
+        };
+        Err(Error::new(ErrorKind::Refused, message))
     }
 
     pub(crate) fn is_undone(&self) -> bool {

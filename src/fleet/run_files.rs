@@ -7,6 +7,7 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 
 use super::backup;
+use super::import_file::WrittenFile;
 use super::whereabouts::{Remote, Whereabouts};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::local::write_whole;
@@ -38,6 +39,9 @@ pub(super) struct JournalEntry {
     /// Since version 2.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) remote: Option<Remote>,
+    /// The file of `import` blocks that `--forget` wrote for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) imports: Option<WrittenFile>,
 }
 
 impl JournalEntry {

@@ -3,10 +3,13 @@
 use std::collections::HashSet;
 use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 
 use super::discover::Discovery;
 use super::encrypted;
+use super::import_file::ImportFile;
 use super::job::Job;
+use super::older_backups::Backups;
 use super::parallel::{REMOTE_THREADS, in_order};
 use super::report::StateReport;
 use crate::error::{Error, ErrorKind, Result};
@@ -28,6 +31,9 @@ pub(crate) struct Fleet<'a> {
     pub(crate) threads: usize,
     /// Whether a state that is in doubt is left unwritten.
     pub(crate) is_strict: bool,
+    pub(crate) backups: Backups,
+    /// The folder that copies go to, if the states are to stay as they are.
+    pub(crate) out: Option<PathBuf>,
 }
 
 /// How many of `jobs` to work on at once, if the user does not say.
@@ -142,7 +148,31 @@ impl Fleet<'_> {
         }
     }
 
+    /// What has to be written before the state that `plan` leads to.
+    pub(super) fn import_file(&self, job: &Job, plan: &Plan) -> Option<ImportFile> {
+        ImportFile::of(job, &plan.forgotten, self.out.as_deref())
+    }
+
+    /// The planner's plan, with what only the fleet knows.
     fn plan_freely(&self, job: &Job, bytes: &[u8], depth: Depth) -> Result<Plan> {
+        let mut plan = self.plan_in_directory(job, bytes, depth)?;
+        if job.may_have_siblings {
+            let message = "listing is denied, so any other workspaces of its backend are left out; \
+                           allow listing, or name each of them by its URL";
+            plan.notes.push(Note::new(NoteKind::Unchecked, message.to_owned()));
+        }
+        plan.notes.extend(self.import_file(job, &plan).map(|file| file.note()));
+        let audit = |backup: &[u8]| self.plan_in_directory(job, backup, Depth::Audit);
+        if let Some(note) = plan.notes.iter_mut().find(|it| it.kind == NoteKind::NewerThanTarget)
+            && let Some(remedy) = self.backups.remedy(job, bytes, audit)
+        {
+            note.add_remedy(&remedy);
+        }
+        tracing::info!(status = ?plan.status, "planned");
+        Ok(plan)
+    }
+
+    fn plan_in_directory(&self, job: &Job, bytes: &[u8], depth: Depth) -> Result<Plan> {
         let directory = job.directory();
         if let Some((directory, other)) = directory.as_ref().zip(directory_behind_link(job)) {
             directory.may_share_a_state_with(&other)?;
@@ -150,19 +180,13 @@ impl Fleet<'_> {
         let workdir = directory.as_ref().map_or(&() as &dyn Workdir, |directory| directory);
         let releases = &job.options.releases;
         let context = Context { options: &self.options, workdir, releases, depth };
-        let mut plan = match plan_in(bytes, context) {
+        let plan = match plan_in(bytes, context) {
             Err(StateError::Encrypted) => {
                 let inputs = self.inputs.as_ref().map_err(Error::clone)?;
                 encrypted::plan(bytes, context, directory.as_ref(), inputs)?
             }
             plan => plan?,
         };
-        if job.may_have_siblings {
-            let message = "listing is denied, so any other workspaces of its backend are left out; \
-                           allow listing, or name each of them by its URL";
-            plan.notes.push(Note::new(NoteKind::Unchecked, message.to_owned()));
-        }
-        tracing::info!(status = ?plan.status, "planned");
         match directory.as_ref().and_then(Directory::lock_file_error) {
             Some(error) => Err(error.clone()),
             None => Ok(plan),

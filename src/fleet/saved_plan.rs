@@ -54,6 +54,8 @@ struct SavedState {
     workdir: Option<PathBuf>,
     releases: BTreeMap<String, String>,
     skips_lock: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    may_share_directory: bool,
     digests: Fingerprint,
 }
 
@@ -181,6 +183,7 @@ impl SavedPlan {
                 continue;
             };
             let job = &mut found.jobs[place];
+            job.may_share_directory = saved.may_share_directory;
             (job.expected, job.is_held_back) = (Some(Box::new(saved.digests)), false);
         }
     }
@@ -196,6 +199,7 @@ impl SavedState {
             workdir: workdir.as_ref().map(std::path::absolute).transpose()?,
             releases: releases.iter().map(|(name, it)| (name.clone(), it.to_string())).collect(),
             skips_lock: *skips_lock,
+            may_share_directory: job.may_share_directory,
             digests,
         })
     }
@@ -219,6 +223,7 @@ impl SavedState {
             location: self.location.clone(),
             other_locations: vec![address.location()],
             size: self.size,
+            may_share_directory: self.may_share_directory,
             expected: Some(Box::new(self.digests.clone())),
             ..Job::new(address, identity, &Arc::new(options))
         })

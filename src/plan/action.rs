@@ -13,6 +13,8 @@ pub(super) enum Action {
     Stamp,
     /// Have the binary fit the attributes to its schema, at the same version.
     Conform,
+    /// Drop the attributes that the release lacks, and leave the others as they are.
+    Repair,
 }
 
 /// All that the decision depends on. A format sets what it has, and leaves the rest.
@@ -24,6 +26,7 @@ pub(super) struct Grounds {
     /// Its migrations are skipped for as long as it records no version.
     pub(super) needs_stamp: bool,
     pub(super) conform: bool,
+    pub(super) repair: bool,
 }
 
 impl Action {
@@ -37,6 +40,8 @@ impl Action {
             Some(Self::Stamp)
         } else if grounds.conform {
             Some(Self::Conform)
+        } else if grounds.repair {
+            Some(Self::Repair)
         } else {
             None
         }

@@ -40,6 +40,8 @@ pub(super) struct Standing<'a> {
     /// The verdict's finding, without an address.
     pub(super) note: Option<Note>,
     pub(super) is_checked: bool,
+    /// For an identity: `--repair` removes it, and so there is no note.
+    pub(super) is_removed: bool,
     pub(super) entry: Option<&'a TypeEntry>,
 }
 
@@ -47,7 +49,8 @@ impl<'a> Standing<'a> {
     pub(super) fn new(verdict: Verdict<'_>, entry: Option<&'a TypeEntry>) -> Self {
         let Verdict { raise_to, finding } = verdict;
         let is_checked = !finding.as_ref().is_some_and(Finding::leaves_unchecked);
-        Self { raise_to, note: finding.as_ref().map(Finding::to_note), is_checked, entry }
+        let note = finding.as_ref().map(Finding::to_note);
+        Self { raise_to, note, is_checked, is_removed: false, entry }
     }
 
     /// Whether the release cannot open the instance.
@@ -89,10 +92,14 @@ impl<'a> Census<'a> {
         stored: &ResourceIdentity<'_>,
     ) -> Standing<'a> {
         let entry = self.target.entry(resource_type);
+        let verdict = identity::judge(&self.target, resource_type, stored);
+        if self.target.repair && verdict.finding.as_ref().is_some_and(|it| it.repair().is_some()) {
+            return Standing { is_removed: true, ..Standing::new(Verdict::default(), entry) };
+        }
         if let Some((readers, entry)) = self.readers.as_mut().zip(entry) {
             readers.retain(|release| identity::is_accepted(stored, entry, release));
         }
-        Standing::new(identity::judge(&self.target, resource_type, stored), entry)
+        Standing::new(verdict, entry)
     }
 
     /// Adds the note of a [`Standing`]. A refusal gets its remedy once all is counted, since a
@@ -130,16 +137,17 @@ impl<'a> Census<'a> {
         } else if self.target.conform && steps.binary.is_none() {
             draft.note_on_file(&Finding::ConformNeedsBinary(target));
         }
+        if self.target.repair && steps.schema.is_none() && !steps.is_broken() {
+            draft.note_on_file(&Finding::RepairNeedsSchema(target));
+        }
         if !self.target.is_bridged && steps.identity_schemas_fail() {
             draft.note_on_file(&Finding::IdentitySchemasFail(target));
         }
         if steps.has_dead_end.load(Ordering::Relaxed) && steps.has_raised.load(Ordering::Relaxed) {
             draft.note_on_file(&Finding::WouldStrand(target));
         }
-        let label = &self.target.label;
         draft.note_on_file(&match &self.target.lock_file {
             Some(LockFileDoubt::Outrun(pinned)) => Finding::PastLockFile { target, pinned },
-            Some(LockFileDoubt::Namesake(pinned)) => Finding::PinsNamesake { label, pinned },
             Some(LockFileDoubt::Unreadable(error)) => Finding::LockFileUnreadable { target, error },
             None => return,
         });

@@ -1,8 +1,12 @@
 //! A plan in the making: the changes and notes so far.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::finding::{Finding, Remedy};
+use super::forgotten::Forgotten;
+use super::repair::Repair;
 use super::report::{
     Change, ChangeKind, Coverage, Format, HeldResource, Note, Plan, ProviderSummary, Status,
 };
@@ -21,6 +25,8 @@ pub(super) struct Draft {
     pub(super) coverage: Coverage,
     pub(super) providers: Vec<ProviderSummary>,
     pub(super) held: Vec<HeldResource>,
+    pub(super) applicable: BTreeSet<Repair>,
+    pub(super) forgotten: Vec<Forgotten>,
 }
 
 impl Draft {
@@ -38,6 +44,7 @@ impl Draft {
             from: from.into(),
             to: to.into(),
             attributes: Vec::new(),
+            dropped: BTreeSet::new(),
         })
     }
 
@@ -62,9 +69,10 @@ impl Draft {
 
     /// Ends the notes at these places with a remedy that was not known when they were added.
     pub(super) fn add_remedy(&mut self, places: &[usize], remedy: &Remedy<'_>) {
-        let remedy = remedy.to_string();
+        let (alone, after_repair) = (remedy.to_string(), format!("or {remedy}"));
         for &place in places {
-            self.notes[place].add_remedy(&remedy);
+            let note = &mut self.notes[place];
+            note.add_remedy(if note.repair.is_some() { &after_repair } else { &alone });
         }
     }
 
@@ -86,9 +94,10 @@ impl Draft {
     pub(super) fn into_plan(self, provenance: Provenance, new_bytes: Option<Vec<u8>>) -> Plan {
         let status = self.status();
         let Provenance { format, format_version, written_by } = provenance;
-        let Self { changes, notes, coverage, providers, held } = self;
+        let Self { changes, notes, coverage, providers, held, applicable, forgotten } = self;
         // A blocked state is not written at all, so it shows no changes.
-        let changes = if status == Status::Pending { changes } else { Vec::new() };
+        let (changes, forgotten) =
+            if status == Status::Pending { (changes, forgotten) } else { Default::default() };
         Plan {
             format,
             format_version,
@@ -99,6 +108,8 @@ impl Draft {
             coverage,
             providers,
             held,
+            applicable,
+            forgotten,
             new_bytes,
         }
     }

@@ -1,12 +1,9 @@
-//! For `check`: what a release will do to an instance's stored values. Only their names leave here.
+//! What an upgrade does to an instance's stored values. Only their names leave here.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use serde_json::Value;
-
 use crate::engine::catalogue::join;
-use crate::engine::release_schema::{ReleaseSchema, ValueType};
 use crate::engine::{Kind, Node};
 
 /// The values that are not empty, by their path without indexes. What an object holds counts as the
@@ -61,42 +58,10 @@ fn collect<'n>(node: &'n Node, path: &str, is_block: bool, values: &mut Values<'
     }
 }
 
-/// Does what decoding by the schema would: removes the attributes that `of` lacks.
-///
-/// The error is the path of a value that is not of its type.
-pub(super) fn fit(
-    node: &mut Node,
-    of: &ValueType,
-    schema: &ReleaseSchema,
-    path: &str,
-) -> Result<(), String> {
-    match (&mut node.kind, of) {
-        (Kind::Scalar(Value::Null) | Kind::Opaque(_), _)
-        | (_, ValueType::Dynamic)
-        | (Kind::Scalar(_), ValueType::String)
-        | (Kind::Scalar(Value::Number(_)), ValueType::Number)
-        | (Kind::Scalar(Value::Bool(_)), ValueType::Bool) => Ok(()),
-        (Kind::Scalar(Value::String(text)), _) if of.accepts_text(text) => Ok(()),
-        (Kind::List(items), ValueType::List(item) | ValueType::Set(item)) => {
-            items.iter_mut().try_for_each(|it| fit(it, item, schema, path))
-        }
-        (Kind::Object(members), ValueType::Map(item)) => {
-            members.values_mut().try_for_each(|it| fit(it, item, schema, path))
-        }
-        (Kind::Object(members), ValueType::Object(body)) => {
-            let body = schema.body(*body);
-            members.retain(|name, _| body.contains_key(name));
-            let mut members = members.iter_mut();
-            members.try_for_each(|(name, it)| fit(it, &body[name].of, schema, &join(path, name)))
-        }
-        _ => Err(path.to_owned()),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use rstest::rstest;
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
 

@@ -65,6 +65,8 @@ pub(super) struct Facts<'i> {
     pub(super) resource_type: &'i str,
     pub(super) stored: u64,
     pub(super) is_flat: bool,
+    /// Whether `--repair` is to drop what the release's schema lacks.
+    pub(super) is_to_repair: bool,
     pub(super) entry: Option<&'i TypeEntry>,
     pub(super) steps: &'i StepSource<'i>,
 }

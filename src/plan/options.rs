@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use semver::Version;
 
 use super::binaries::Binaries;
+use super::repair::Repairs;
 use crate::engine::Registry;
 use crate::engine::catalogue::Catalogue;
 use crate::engine::catalogue::file::CatalogueError;
@@ -29,6 +30,7 @@ pub struct Options<'r> {
     pub(crate) binaries: Option<Box<dyn Binaries>>,
     /// Whether binaries also fit the instances that are at the current version.
     pub(crate) conform: bool,
+    pub(crate) repairs: Repairs,
     /// How many may work on one state.
     pub(crate) threads: usize,
 }
@@ -53,6 +55,7 @@ impl<'r> Options<'r> {
             passphrase: None,
             binaries: None,
             conform: false,
+            repairs: Repairs::default(),
             threads: 1,
         }
     }
@@ -120,6 +123,10 @@ impl<'r> Options<'r> {
     pub fn pulumi_passphrase(mut self, passphrase: String) -> Self {
         self.passphrase = Some(Passphrase::new(passphrase));
         self
+    }
+
+    pub(crate) fn repairs(self, repairs: Repairs) -> Self {
+        Self { repairs, ..self }
     }
 
     /// A given catalogue is taken for any provider of its name, and a shipped one for its own only.

@@ -1,5 +1,6 @@
 //! Carries out an [`Action`] on an instance of either format: the edit, the change and the notes.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
 
 use serde_json::Value;
@@ -10,10 +11,11 @@ use super::diff::diff;
 use super::draft::Draft;
 use super::effects;
 use super::finding::Finding;
+use super::fit::{Dropped, fit};
 use super::instance::{Facts, Parse, Stop, StoredInstance};
 use super::report::{AttributeChange, ChangeKind};
 use super::upgrade::{NewAttributes, Upgraded, upgrade_attributes};
-use crate::engine::release_schema::ValueType;
+use crate::engine::catalogue::Schema;
 use crate::engine::{Node, Registry};
 use crate::state::StateError;
 use crate::state::json::Splice;
@@ -37,8 +39,15 @@ pub(super) enum Performed {
 /// What an action did to an instance.
 enum Effect {
     Nothing,
-    /// With the attributes that differ, if a diff is wanted.
-    Edited(Vec<AttributeChange>),
+    Edited(Details),
+}
+
+#[derive(Default)]
+struct Details {
+    /// Those that differ, if a diff is wanted.
+    attributes: Vec<AttributeChange>,
+    /// Under `--repair`, those that lose their value.
+    dropped: BTreeSet<String>,
 }
 
 impl<'a, 'p> Performer<'a, 'p> {
@@ -54,16 +63,18 @@ impl<'a, 'p> Performer<'a, 'p> {
         let effect = match action {
             Action::Upgrade { to } => self.rewrite(instance, to),
             Action::ExpandFlat | Action::Conform => self.rewrite(instance, stored),
+            Action::Repair => self.repair(instance),
             Action::Stamp => {
                 instance.write_version(self.splice, stored)?;
-                Ok(Effect::Edited(Vec::new()))
+                Ok(Effect::Edited(Details::default()))
             }
         };
         match effect {
-            Ok(Effect::Edited(attributes)) => {
+            Ok(Effect::Edited(Details { attributes, dropped })) => {
                 let (kind, from, to) = describe(action, stored);
                 steps.has_raised.fetch_or(kind == ChangeKind::Schema, Ordering::Relaxed);
-                self.draft.change(kind, Some(address), from, to).attributes = attributes;
+                let change = self.draft.change(kind, Some(address), from, to);
+                (change.attributes, change.dropped) = (attributes, dropped);
                 return Ok(Performed::Changed);
             }
             Ok(Effect::Nothing) => {}
@@ -92,17 +103,20 @@ impl<'a, 'p> Performer<'a, 'p> {
         let new = match upgrade_attributes(instance, to, self.registry, self.depth)? {
             Upgraded::Needless => {
                 let Facts { steps, is_flat, .. } = instance.facts();
-                if steps.schema.is_some() && !is_flat {
+                if self.depth == Depth::Check && steps.schema.is_some() && !is_flat {
                     let (stored, _) = instance.read(to, Parse::All)?;
-                    self.note_effects(instance.facts(), &stored.root, stored.root.clone());
+                    self.note_effects(instance.facts(), to, &stored.root, stored.root.clone());
                 }
                 return Ok(Effect::Nothing);
             }
-            Upgraded::Due => return Ok(Effect::Edited(Vec::new())),
+            Upgraded::Due => return Ok(Effect::Edited(Details::default())),
             Upgraded::Done(new) => new,
         };
-        let NewAttributes { attributes, kept, before, had_id, binary_schema, warnings } = new;
-        let Facts { address, entry, steps, .. } = instance.facts();
+        let NewAttributes { mut attributes, kept, before, had_id, binary_schema, warnings } = new;
+        let facts @ Facts { address, entry, steps, is_to_repair, .. } = instance.facts();
+        if is_to_repair {
+            fit_to_release(facts, &mut attributes.root)?;
+        }
         let binary_schema = binary_schema.as_deref();
         let schema = binary_schema.or(entry.and_then(|entry| entry.schema_from(to)));
         instance.write(self.splice, to, &attributes, schema, kept)?;
@@ -113,35 +127,72 @@ impl<'a, 'p> Performer<'a, 'p> {
         if had_id && !attributes.has_id() {
             self.draft.note(address, &Finding::IdLost);
         }
-        let Some(before) = before else { return Ok(Effect::Edited(Vec::new())) };
+        let Some(before) = before else { return Ok(Effect::Edited(Details::default())) };
         if self.depth == Depth::Check {
-            self.note_effects(instance.facts(), &before, attributes.root);
-            return Ok(Effect::Edited(Vec::new()));
+            self.note_effects(facts, to, &before, attributes.root);
+            return Ok(Effect::Edited(Details::default()));
         }
-        let recorded = entry.into_iter().flat_map(|entry| entry.schemas.values());
-        Ok(Effect::Edited(diff(&before, &attributes.root, recorded.chain(binary_schema))))
+        let after = &attributes.root;
+        Ok(Effect::Edited(Details {
+            attributes: self.diff(facts, &before, after, binary_schema),
+            dropped: if is_to_repair { effects::dropped(&before, after) } else { BTreeSet::new() },
+        }))
+    }
+
+    fn repair<'i>(&mut self, instance: &'i impl StoredInstance<'a>) -> Result<Effect, Stop<'i>> {
+        let facts @ Facts { stored, entry, .. } = instance.facts();
+        let (mut attributes, kept) = instance.read(stored, Parse::All)?;
+        let before = self.depth.compares().then(|| attributes.root.clone());
+        let dropped = fit_to_release(facts, &mut attributes.root)?;
+        if !dropped.any {
+            return Ok(Effect::Nothing);
+        }
+        let schema = entry.and_then(|entry| entry.schemas.get(&stored));
+        instance.write(self.splice, stored, &attributes, schema, kept)?;
+        let changed = before.map(|before| self.diff(facts, &before, &attributes.root, None));
+        let attributes = changed.unwrap_or_default();
+        Ok(Effect::Edited(Details { attributes, dropped: dropped.with_values }))
+    }
+
+    /// Empty unless a diff is wanted.
+    fn diff(
+        &self,
+        facts: Facts<'_>,
+        before: &Node,
+        after: &Node,
+        binary_schema: Option<&Schema>,
+    ) -> Vec<AttributeChange> {
+        if self.depth != Depth::Diff {
+            return Vec::new();
+        }
+        let recorded = facts.entry.into_iter().flat_map(|entry| entry.schemas.values());
+        diff(before, after, recorded.chain(binary_schema))
     }
 
     /// For `check`. Unless a binary made `after`, that is first decoded by the release's schema.
-    fn note_effects(&mut self, facts: Facts<'_>, before: &Node, mut after: Node) {
-        let Facts { address, resource_type, steps, .. } = facts;
+    fn note_effects(&mut self, facts: Facts<'_>, to: u64, before: &Node, mut after: Node) {
+        let Facts { address, stored, steps, .. } = facts;
         let target = steps.named();
-        if let Some(schema) = &steps.schema
-            && let Some(of) = schema.resources.get(resource_type)
-            && let Err(attribute) =
-                effects::fit(&mut after, &ValueType::Object(of.body), schema, "")
-        {
-            return self
-                .draft
-                .note(address, &Finding::ValueMisfit { target, attribute: &attribute });
+        if let Err(finding) = fit_to_release(facts, &mut after) {
+            return self.draft.note(address, &finding);
         }
         if effects::id_changes(before, &after) {
             self.draft.note(address, &Finding::IdChanges(target));
         }
         for attribute in &effects::dropped(before, &after) {
-            self.draft.note(address, &Finding::ValueDropped { target, attribute });
+            let is_current = to == stored;
+            self.draft.note(address, &Finding::ValueDropped { target, attribute, is_current });
         }
     }
+}
+
+/// Does nothing unless the release's full schema has been looked for and found.
+fn fit_to_release<'i>(facts: Facts<'i>, root: &mut Node) -> Result<Dropped, Finding<'i>> {
+    let Facts { resource_type, steps, .. } = facts;
+    let Some(schema) = &steps.schema else { return Ok(Dropped::default()) };
+    let Some(of) = schema.resources.get(resource_type) else { return Ok(Dropped::default()) };
+    let misfit = |attribute| Finding::ValueMisfit { target: steps.named(), attribute };
+    fit(root, of.body, schema).map_err(misfit)
 }
 
 /// The `kind`, `from` and `to` of the change that a plan shows for an action.
@@ -151,5 +202,6 @@ fn describe(action: Action, stored: u64) -> (ChangeKind, Value, Value) {
         Action::ExpandFlat => (ChangeKind::Format, "attributes_flat".into(), "attributes".into()),
         Action::Stamp => (ChangeKind::Stamp, Value::Null, stored.into()),
         Action::Conform => (ChangeKind::Conform, stored.into(), stored.into()),
+        Action::Repair => (ChangeKind::Repair, "attributes".into(), Value::Null),
     }
 }

@@ -1,5 +1,6 @@
 //! What a plan says. With the location added, this is one state of the JSON report.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::AddAssign;
 
@@ -8,7 +9,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::concern::Concern;
+use super::forgotten::Forgotten;
 use super::readers::Readers;
+use super::repair::Repair;
 
 const BEFORE_REMEDY: &str = "; ";
 
@@ -31,6 +34,10 @@ pub struct Plan {
     pub(crate) coverage: Coverage,
     pub(crate) providers: Vec<ProviderSummary>,
     pub(crate) held: Vec<HeldResource>,
+    /// The repairs that were asked for, and that name something in this state.
+    pub(crate) applicable: BTreeSet<Repair>,
+    /// Empty unless the state is pending.
+    pub(crate) forgotten: Vec<Forgotten>,
     pub(crate) new_bytes: Option<Vec<u8>>,
 }
 
@@ -90,14 +97,19 @@ pub struct Change {
     pub kind: ChangeKind,
     /// The instance, URN or provider address. Null for the file as a whole.
     pub address: Option<String>,
-    /// The old version (a number), or the old encoding, address or tool version (a string).
+    /// The old version (a number), or the old encoding, address, type or tool version (a string).
+    /// For a repair, what it removes from: "identity" or "attributes".
     pub from: Value,
-    /// The new one.
+    /// The new one. For a forgotten instance, the type that it is imported as, if that is known.
     pub to: Value,
     /// With `--diff`, the attributes that the steps change.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(default)]
     pub(crate) attributes: Vec<AttributeChange>,
+    /// With `--repair`, the attributes that are dropped while they hold a value.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    #[schemars(default)]
+    pub(crate) dropped: BTreeSet<String>,
 }
 
 /// What a change changes.
@@ -107,7 +119,7 @@ pub struct Change {
 pub enum ChangeKind {
     /// The file's encoding or format version, or an instance's flat attributes.
     Format,
-    /// A legacy provider address.
+    /// A provider address that is legacy, or is replaced.
     ProviderAddress,
     /// The stored `terraform_version`.
     WriterVersion,
@@ -119,6 +131,12 @@ pub enum ChangeKind {
     Conform,
     /// An instance's identity and its version.
     Identity,
+    /// An instance loses an identity or attributes that the target release cannot use.
+    Repair,
+    /// An instance's type.
+    Retype,
+    /// An instance of a type that the target release lacks is removed.
+    Forget,
 }
 
 /// One attribute that a step changes.
@@ -149,6 +167,9 @@ pub struct Note {
     pub(crate) status: Status,
     #[serde(skip)]
     pub(crate) concern: Concern,
+    /// The repair that its remedy names.
+    #[serde(skip)]
+    pub(crate) repair: Option<Box<Repair>>,
     /// Where in the message the cause ends, if a remedy follows.
     #[serde(skip)]
     pub(super) end_of_cause: Option<usize>,
@@ -158,11 +179,11 @@ impl Note {
     /// A note on the file as a whole, as grave as its kind usually is.
     pub(crate) fn new(kind: NoteKind, message: String) -> Self {
         let (status, concern) = (kind.status(), Concern::Unchecked);
-        Self { kind, address: None, message, status, concern, end_of_cause: None }
+        Self { kind, address: None, message, status, concern, repair: None, end_of_cause: None }
     }
 
     /// Ends the message with a remedy, after any that it has.
-    pub(super) fn add_remedy(&mut self, remedy: &str) {
+    pub(crate) fn add_remedy(&mut self, remedy: &str) {
         self.end_of_cause.get_or_insert(self.message.len());
         self.message.extend([BEFORE_REMEDY, remedy]);
     }
@@ -206,6 +227,8 @@ pub enum NoteKind {
     Identity,
     /// The target release is above the one in the lock file, which may not open the result.
     PastLockFile,
+    /// A repair was asked for that is not safe here.
+    RepairRefused,
 }
 
 impl NoteKind {
@@ -215,6 +238,7 @@ impl NoteKind {
             | Self::NewerThanTarget
             | Self::UnknownSource
             | Self::Unsupported
+            | Self::RepairRefused
             | Self::TypeRemoved => Status::Blocked,
             Self::NoTarget
             | Self::NeedsProvider

@@ -1,4 +1,7 @@
-//! Which provider a legacy address stands for. The answer is looked up and never guessed.
+//! Which provider an address stands for, and whether the working directory has it by that source.
+//! The answers are looked up and never guessed.
+
+use semver::Version;
 
 use super::context::Context;
 use super::finding::Finding;
@@ -39,12 +42,55 @@ pub(super) fn resolve<'n>(name: &'n str, context: Context<'_>) -> Result<Source,
         Some(source) => source.clone(),
         None => look_up(name, context.workdir)?,
     };
+    Ok(with_host(source, pins, TERRAFORM_HOST))
+}
+
+/// The full source that `--replace-provider` puts in place of the `stored` one.
+pub(super) fn replacement(stored: &Source, new: &Source, workdir: &dyn Workdir) -> Source {
+    let public_host = stored.host.as_deref().filter(|_| stored.is_public());
+    with_host(new.clone(), workdir.pins(), public_host.unwrap_or(TERRAFORM_HOST))
+}
+
+/// A source with no host gets the one that the lock file has it under, or else `otherwise`.
+fn with_host(source: Source, pins: &[(Source, Version)], otherwise: &str) -> Source {
     if source.host.is_some() {
-        return Ok(source);
+        return source;
     }
     let pin = pins.iter().find(|(pin, _)| pin.identity() == source);
-    let host = pin.and_then(|(pin, _)| pin.host.as_deref()).unwrap_or(TERRAFORM_HOST);
-    Ok(Source { host: Some(host.to_owned()), ..source })
+    let host = pin.and_then(|(pin, _)| pin.host.as_deref()).unwrap_or(otherwise);
+    Source { host: Some(host.to_owned()), ..source }
+}
+
+/// How a state uses a provider.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Usage {
+    pub(super) is_in_root: bool,
+    /// `--replace-provider` is about to give it to some resources.
+    pub(super) is_replacement: bool,
+}
+
+/// The finding, if the working directory has another provider in the place of the `stored` one.
+///
+/// `init` also pins what only the state needs, so a pin proves nothing against the root module's
+/// `required_providers`. But a child module may well require a namesake of its own.
+pub(super) fn moved<'s>(
+    stored: &'s Source,
+    usage: Usage,
+    workdir: &dyn Workdir,
+) -> Option<Finding<'s>> {
+    let pins = workdir.try_pins().unwrap_or_default().iter().map(|(pin, _)| pin);
+    let is_pinned = pins.clone().any(|pin| pin.identity() == *stored);
+    if is_pinned && !usage.is_in_root || workdir.requires(stored) {
+        return None;
+    }
+    let declared = workdir.declared(&stored.name).unwrap_or_default();
+    let namesakes = pins.filter(|pin| pin.name == stored.name && !is_pinned);
+    let required = declared.iter().chain(namesakes).next()?.identity();
+    Some(if usage.is_replacement {
+        Finding::ReplacementNotRequired { new: stored, required }
+    } else {
+        Finding::ProviderMoved { stored, required }
+    })
 }
 
 /// Asks `required_providers`, then the lock file, then the tables above.

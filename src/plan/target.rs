@@ -8,6 +8,7 @@ use semver::Version;
 use super::context::{Context, Depth};
 use super::finding::NamedRelease;
 use super::release::{given_release, pinned_release, release_for};
+use super::repair::Repair;
 use super::schemas::schema_at_hand;
 use super::workdir::Workdir;
 use crate::engine::Registry;
@@ -18,7 +19,7 @@ use crate::engine::target::{Position, Release};
 use crate::error::{Error, ErrorKind};
 use crate::rollout::terraform_name;
 use crate::state::terraform::address::Source;
-use crate::upgraders::{Recorded, faults};
+use crate::upgraders::{Recorded, Successors, faults};
 
 pub(super) struct TargetRelease<'a> {
     /// The provider as reports show it.
@@ -27,6 +28,9 @@ pub(super) struct TargetRelease<'a> {
     pub(super) steps: Arc<StepSource<'a>>,
     /// Whether the instances that are at the current version are to be fitted to its schema.
     pub(super) conform: bool,
+    /// Whether `--repair` is given.
+    pub(super) repair: bool,
+    pub(super) successors: Option<&'static Successors>,
     pub(super) lock_file: Option<LockFileDoubt>,
     /// It is Pulumi that will run the provider.
     pub(super) is_bridged: bool,
@@ -36,8 +40,6 @@ pub(super) struct TargetRelease<'a> {
 pub(super) enum LockFileDoubt {
     /// It pins this release, and the target is above it.
     Outrun(Version),
-    /// It does not pin the provider, but this one of the same name.
-    Namesake(Source),
     /// The target is given, so the plan can do without it.
     Unreadable(Error),
 }
@@ -48,7 +50,7 @@ pub(super) struct StepSource<'a> {
     /// The Terraform name, under which the registry has the built-in ones.
     pub(super) provider: String,
     pub(super) binary: Option<Arc<dyn Provider>>,
-    /// For `check`, which decodes by it where there is no binary.
+    /// For the repairs, and for `check`, which decodes by it where there is no binary.
     pub(super) schema: Option<Arc<ReleaseSchema>>,
     /// Why the binary does not work. Nothing more is planned for the provider then.
     pub(super) broken: OnceLock<Error>,
@@ -91,6 +93,16 @@ impl<'a> StepSource<'a> {
         }
     }
 
+    fn find_schema(&mut self, source: &Source, context: Context<'_>) {
+        let Some(Release::Exact(release)) = &self.release else { return };
+        match schema_at_hand(source, release, context) {
+            Ok(schema) => self.schema = schema,
+            Err(error) if self.binary.is_some() => self.broken = error.into(),
+            // It has failed already, when the binary was looked for, and has its note.
+            Err(_) => {}
+        }
+    }
+
     pub(super) fn is_broken(&self) -> bool {
         self.broken.get().is_some()
     }
@@ -129,18 +141,18 @@ impl<'a> TargetRelease<'a> {
         let release = release_for(source, context);
         let mut steps = StepSource::built_in(source.name.clone(), catalogue, release);
         steps.find_binary(source, context);
-        if context.depth == Depth::Check
-            && steps.binary.is_none()
-            && let Some(Release::Exact(release)) = &steps.release
-        {
-            // A binary that fails here has failed above, and has its note.
-            steps.schema = schema_at_hand(source, release, context).unwrap_or_default();
+        let repair = options.repairs.has(&Repair::Instances);
+        let decodes_itself = context.depth == Depth::Check && steps.binary.is_none();
+        if decodes_itself || repair || options.repairs.retypes_any() {
+            steps.find_schema(source, context);
         }
         let can_decode = steps.binary.is_some() || steps.schema.is_some();
         Self {
             label: source.to_string(),
             registry: options.registry,
             conform: if context.depth == Depth::Check { can_decode } else { options.conform },
+            repair,
+            successors: Successors::of(source),
             is_bridged: false,
             lock_file: lock_file_doubt(source, steps.release.as_ref(), context.workdir),
             steps: Arc::new(steps),
@@ -165,6 +177,8 @@ impl<'a> TargetRelease<'a> {
             registry: context.options.registry,
             steps: Arc::new(steps),
             conform: false,
+            repair: false,
+            successors: None,
             lock_file: None,
             is_bridged: true,
         }
@@ -222,10 +236,6 @@ fn lock_file_doubt(
         (Some(pinned), Some(Release::Exact(target))) if target > pinned => {
             Some(LockFileDoubt::Outrun(pinned.clone()))
         }
-        (Some(_), _) => None,
-        (None, _) => {
-            let (namesake, _) = pins.iter().find(|(pin, _)| pin.name == source.name)?;
-            Some(LockFileDoubt::Namesake(namesake.clone()))
-        }
+        _ => None,
     }
 }

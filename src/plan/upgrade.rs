@@ -157,7 +157,7 @@ impl<'a, 'i, I: StoredInstance<'a>> Upgrade<'i, I> {
         if !is_due {
             return Ok(Readiness::NothingToDo);
         }
-        let needs_all = self.binary.is_some() || self.depth.compares();
+        let needs_all = self.binary.is_some() || self.compares();
         Ok(Readiness::Ready(if needs_all { Parse::All } else { Parse::OnDemand }))
     }
 
@@ -194,7 +194,7 @@ impl<'a, 'i, I: StoredInstance<'a>> Upgrade<'i, I> {
     /// Starts from the stored `attributes`.
     fn begin(&self, attributes: Attributes, kept: I::Kept) -> NewAttributes<I::Kept> {
         NewAttributes {
-            before: self.depth.compares().then(|| attributes.root.clone()),
+            before: self.compares().then(|| attributes.root.clone()),
             had_id: attributes.has_id(),
             attributes,
             kept,
@@ -232,6 +232,10 @@ impl<'a, 'i, I: StoredInstance<'a>> Upgrade<'i, I> {
             RawAttributes::Flat(flat) => flatmap::expand(&flat, schema, self.is_due()),
             RawAttributes::Json(json) => Some(json),
         })
+    }
+
+    fn compares(&self) -> bool {
+        self.depth.compares() || self.facts.is_to_repair
     }
 
     fn is_due(&self) -> bool {

@@ -2,10 +2,14 @@
 
 use std::cmp::Ordering;
 
-use super::finding::Finding;
+use super::finding::{Finding, LackedType};
+use super::forgotten::Succession;
+use super::repair::Repair;
 use super::target::TargetRelease;
 use crate::engine::catalogue::{Catalogue, Numbering};
+use crate::engine::release_schema::Mode;
 use crate::engine::target::{Bounds, Position, Release};
+use crate::state::terraform::address::is_identifier;
 use crate::upgraders::Recorded;
 
 #[derive(Default)]
@@ -53,7 +57,7 @@ fn by_catalogue<'t>(
     let Some(entry) = catalogue.types.get(resource_type) else {
         return match target.position() {
             Some(Position::Recorded(release)) if catalogue.is_complete(release) => {
-                Finding::TypeAbsent(target.named()).into()
+                lacking(target, resource_type).into()
             }
             _ => Finding::TypeNotRecorded(target.named()).into(),
         };
@@ -97,13 +101,38 @@ fn by_catalogue<'t>(
 
 /// For a type that the release is known to lack.
 fn lacking<'t>(target: &'t TargetRelease<'_>, resource_type: &str) -> Finding<'t> {
+    let succession = succession(target, resource_type);
+    // A state may have any text as a type, and that must not get into a command.
+    let can_forget = !target.is_bridged && is_identifier(resource_type);
+    let repair = can_forget.then(|| Repair::Forget(resource_type.to_owned()).into());
+    let lacked = LackedType { target: target.named(), repair, succession };
     let lower = target.position().and_then(Position::lower);
     let earlier = target.entry(resource_type).zip(lower);
     if earlier.is_some_and(|(entry, lower)| entry.versions[..=lower].iter().any(Option::is_some)) {
-        Finding::TypeRemoved(target.named())
+        Finding::TypeRemoved(lacked)
     } else {
-        Finding::TypeAbsent(target.named())
+        Finding::TypeAbsent(lacked)
     }
+}
+
+/// What takes the place of a type that the release lacks. Only types that it has are named.
+pub(super) fn succession(target: &TargetRelease<'_>, resource_type: &str) -> Succession {
+    let Some(known) = target.successors else { return Succession::Candidates(Vec::new()) };
+    let labelled = known.of_type(Mode::Managed, resource_type).iter().map(String::as_str);
+    let at_hand: Vec<_> =
+        labelled.filter(|successor| is_known_to_have(target, successor)).collect();
+    match at_hand[..] {
+        [successor] if known.keeps_id(resource_type) => Succession::SameId(successor),
+        _ => Succession::Candidates(at_hand),
+    }
+}
+
+fn is_known_to_have(target: &TargetRelease<'_>, resource_type: &str) -> bool {
+    if let Some(binary) = &target.steps.binary {
+        return binary.version_of(resource_type).is_some();
+    }
+    let recorded = target.position().zip(target.entry(resource_type));
+    recorded.is_some_and(|(position, entry)| position.bounds(entry).floor.is_some())
 }
 
 fn by_registry<'t>(target: &'t TargetRelease<'_>, resource_type: &str, stored: u64) -> Verdict<'t> {

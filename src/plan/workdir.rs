@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use semver::Version;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::state::terraform::address::Source;
+use crate::state::terraform::resource_address::ResourceAddress;
 
-/// What a state's working directory says about its providers.
+/// What a state's working directory says about its providers and resources.
 pub(crate) trait Workdir {
     /// The providers that the lock file pins. If it cannot be read, asking this fails the state.
     fn pins(&self) -> &[(Source, Version)];
@@ -29,6 +30,17 @@ pub(crate) trait Workdir {
 
     /// The sources that `required_providers` gives this local name, or why they cannot be read.
     fn declared(&self, name: &str) -> Result<Vec<Source>>;
+
+    /// Whether the root module's `required_providers` has this provider, under any local name.
+    fn requires(&self, _: &Source) -> bool {
+        false
+    }
+
+    /// Whether the configuration has a resource at this address, but of this type.
+    fn declares(&self, _: &ResourceAddress<'_>, _resource_type: &str) -> Result<bool> {
+        Err(Error::usage("the state has no working directory")
+            .hint("name its root module with --workdirs, or as `workdir` in a fleet file"))
+    }
 }
 
 /// No working directory.

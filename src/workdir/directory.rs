@@ -1,28 +1,30 @@
 //! One working directory, and what the planner asks of it.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use semver::Version;
 
-use super::providers::{self, Declared, LockFile};
-use crate::config::terraform::{Module, data_folder};
+use super::providers::{self, LockFile};
+use super::resources::Resources;
+use crate::config::terraform::data_folder;
 use crate::error::{Error, Result};
 use crate::plan::Workdir;
 use crate::state::terraform::address::Source;
+use crate::state::terraform::resource_address::ResourceAddress;
 
 pub(crate) struct Directory {
     pub(super) path: PathBuf,
     lock_file: OnceCell<Result<Rc<LockFile>>>,
     is_lock_file_needed: Cell<bool>,
-    declared: OnceCell<Result<Declared>>,
+    resources: OnceCell<Result<RefCell<Resources>>>,
 }
 
 impl Directory {
     pub(crate) fn at(folder: &Path) -> Self {
-        let (lock_file, is_lock_file_needed, declared) = Default::default();
-        Self { path: folder.to_owned(), lock_file, is_lock_file_needed, declared }
+        let (lock_file, is_lock_file_needed, resources) = Default::default();
+        Self { path: folder.to_owned(), lock_file, is_lock_file_needed, resources }
     }
 
     /// The directory that a state belongs to: its own, or the one above `terraform.tfstate.d`.
@@ -33,6 +35,10 @@ impl Directory {
             _ => &state,
         };
         Self::at(in_directory.parent().unwrap_or(&state))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
     }
 
     /// Why the lock file could not be read, if a plan needed it. That plan is then worthless.
@@ -93,8 +99,16 @@ impl Workdir for Directory {
     }
 
     fn declared(&self, name: &str) -> Result<Vec<Source>> {
-        let read = || providers::read_declared(&Module::read(&self.path)?);
-        let declared = self.declared.get_or_init(read).as_ref().map_err(Error::clone)?;
-        Ok(declared.get(name).cloned().unwrap_or_default())
+        Ok(providers::read_declared(&self.path)?.get(name).cloned().unwrap_or_default())
+    }
+
+    fn requires(&self, source: &Source) -> bool {
+        let declared = providers::read_declared(&self.path).unwrap_or_default();
+        declared.values().flatten().any(|it| it.identity() == *source)
+    }
+
+    fn declares(&self, address: &ResourceAddress<'_>, resource_type: &str) -> Result<bool> {
+        let resources = self.resources.get_or_init(|| Resources::of(&self.path).map(RefCell::new));
+        resources.as_ref().map_err(Error::clone)?.borrow_mut().has(address, resource_type)
     }
 }

@@ -10,6 +10,7 @@ mod inputs;
 mod modules;
 mod providers;
 mod repository;
+mod resources;
 
 pub(crate) use backend::{BackendChange, BackendCheck, BackendStatus, Difference, Effect};
 pub(crate) use directory::Directory;

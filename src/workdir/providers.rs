@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use hcl_edit::expr::Expression;
@@ -31,6 +31,8 @@ const REMEMBERED: usize = 64;
 thread_local! {
     /// Most modules of a fleet share a few lock files, and parsing one costs more than a small state.
     static PARSED: RefCell<HashMap<String, Rc<LockFile>>> = RefCell::default();
+    /// One folder may hold thousands of states, which are planned one after the other.
+    static LAST_DECLARED: RefCell<Option<(PathBuf, Result<Rc<Declared>>)>> = RefCell::default();
 }
 
 /// A folder with no lock file pins nothing.
@@ -79,7 +81,15 @@ fn pins_in(root: &SyntaxNode) -> Result<LockFile> {
     Ok(lock_file)
 }
 
-pub(super) fn read_declared(module: &Module) -> Result<Declared> {
+pub(super) fn read_declared(folder: &Path) -> Result<Rc<Declared>> {
+    LAST_DECLARED.with_borrow_mut(|last| {
+        last.take_if(|(its_folder, _)| its_folder != folder);
+        let read = || Ok(Rc::new(declared_in(&Module::read(folder)?)?));
+        last.get_or_insert_with(|| (folder.to_owned(), read())).1.clone()
+    })
+}
+
+pub(super) fn declared_in(module: &Module) -> Result<Declared> {
     let mut declared = Declared::new();
     for requirement in module.requirements()? {
         declared.entry(requirement.name.to_owned()).or_default().extend(requirement.source);

@@ -49,7 +49,7 @@ fn at(version: u64, attributes: Value) -> Value {
 #[case::no_successor(
     "aws@6.46.0", "aws_opsworks_stack",
     at(0, json!({"id": "hunter2"})),
-    "blocked error type-removed"
+    "needs-changes error type-removed"
 )]
 #[case::successor(
     "azurerm@4.74.0", "azurerm_sql_server",

@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use pretty_assertions::assert_eq;
 use regex::Regex;
 
-use super::servers::*;
+use super::terraform::{init, terraform};
 use crate::check::{findings, verdicts};
-use crate::real_tools;
 use crate::support::*;
 
 const ROOTS: [&str; 3] = ["app", "jobs", "logs"];
@@ -20,18 +19,6 @@ const EDITS: [(&str, &str, &str, &str); 4] = [
     ("modules/net/main.tf:10", "set `domain`", "vpc = true", "domain = \"vpc\""),
 ];
 
-fn terraform(sandbox: &Sandbox, root: &str, line: &str) -> Ran {
-    let mut command = real_tools::command(sandbox, &format!("terraform -chdir={root} {line}"));
-    command.env("AWS_ENDPOINT_URL", format!("http://127.0.0.1:{MOTO}"));
-    command.env("AWS_ACCESS_KEY_ID", "test").env("AWS_SECRET_ACCESS_KEY", "test");
-    Ran::of(command, "")
-}
-
-fn init(sandbox: &Sandbox, root: &str, release: &str) -> Ran {
-    let plugins = folder("UPSTATE_PROVIDERS").join(format!("aws-{release}/plugins"));
-    terraform(sandbox, root, &format!("init -upgrade -plugin-dir={}", plugins.display()))
-}
-
 #[test]
 #[ignore = "needs the emulators"]
 fn the_edits_that_check_names_are_all_that_aws_6_needs() {
@@ -42,7 +29,7 @@ fn the_edits_that_check_names_are_all_that_aws_6_needs() {
         sandbox.write(&name, bytes);
     }
     for root in ROOTS {
-        init(&sandbox, root, "5.100.0").exits(0);
+        init(&sandbox, root, "aws-5.100.0").exits(0);
         terraform(&sandbox, root, "apply -auto-approve").exits(0);
     }
 
@@ -59,8 +46,8 @@ fn the_edits_that_check_names_are_all_that_aws_6_needs() {
         Vec::from_iter(named.iter().map(|(place, _)| place)),
         EDITS.map(|(place, ..)| place)
     );
-    init(&sandbox, "app", "6.46.0").exits(1);
-    init(&sandbox, "jobs", "6.46.0").exits(0);
+    init(&sandbox, "app", "aws-6.46.0").exits(1);
+    init(&sandbox, "jobs", "aws-6.46.0").exits(0);
     terraform(&sandbox, "jobs", "plan").exits(1).says("Unsupported argument");
 
     for ((place, remedy), (_, advice, old, new)) in named.iter().zip(EDITS) {
@@ -70,7 +57,7 @@ fn the_edits_that_check_names_are_all_that_aws_6_needs() {
     }
 
     for root in ROOTS {
-        init(&sandbox, root, "6.46.0").exits(0);
+        init(&sandbox, root, "aws-6.46.0").exits(0);
         terraform(&sandbox, root, "plan").exits(0).never_says("must be replaced");
     }
     // By the lock files now, and so by the binaries that `init` installed.

@@ -7,7 +7,7 @@ use super::causes::{Cause, Causes, Place, some_of};
 use super::summary::Summary;
 use super::text;
 use crate::check::Verdict;
-use crate::cli::printer::markdown::{MAX_TEXT, ROOM, backticks, cell, code, fit};
+use crate::cli::printer::markdown::{MAX_TEXT, ROOM, backticks, cell, code, fit, paragraph};
 use crate::cli::terminal::{clip, count, harmless, word};
 
 /// Bytes that one cause may take, so that it leaves room for others.
@@ -56,6 +56,7 @@ fn head(causes: &Causes, summary: &Summary) -> String {
         }
         out += "\n";
     }
+    out.extend(summary.advice().iter().map(paragraph));
     out
 }
 

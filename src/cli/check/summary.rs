@@ -6,8 +6,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::check::Verdict;
+use crate::cli::printer::Advice;
 use crate::cli::terminal::{count, harmless};
 use crate::fleet::Entry;
+use crate::plan::Repairs;
 
 /// More than these are only counted in a sentence.
 const MAX_RELEASES: usize = 6;
@@ -28,6 +30,8 @@ pub(super) struct Summary {
     has_directories: bool,
     #[serde(skip)]
     without_state: usize,
+    #[serde(skip)]
+    repairs: Repairs,
 }
 
 impl Summary {
@@ -39,6 +43,13 @@ impl Summary {
         *self.verdicts.entry(entry.verdict).or_default() += 1;
         self.has_directories |= entry.directory.is_some();
         self.without_state += usize::from(entry.location.is_none());
+        entry.findings.iter().flat_map(|it| &it.repair).for_each(|it| self.repairs.offer(it));
+    }
+
+    /// The command that plans the repairs which the findings name.
+    pub(super) fn advice(&self) -> Option<Advice> {
+        let repairs = self.repairs.clone();
+        (!repairs.is_empty()).then_some(Advice::Repair { command: "check", repairs })
     }
 
     /// "aws 6.46.0 and random 3.9.0". Empty if nothing was judged by any.

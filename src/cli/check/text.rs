@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use super::causes::{Cause, Causes, Place};
 use super::summary::Summary;
 use crate::check::{Severity, Verdict};
+use crate::cli::printer::advice;
 use crate::cli::terminal::{harmless, paint, word};
 
 /// Of the places of one cause, unless each needs an edit, and of the entries of one verdict.
@@ -33,10 +34,11 @@ pub(super) fn report(causes: &Causes, summary: &Summary) -> String {
     if !table.is_empty() {
         out += &(table + "\n");
     }
-    match summary.judged_by().as_str() {
-        "" => out + &format!("Result: {}\n", summary.sentence()),
-        releases => out + &format!("On {releases}: {}\n", summary.sentence()),
-    }
+    out += &match summary.judged_by().as_str() {
+        "" => format!("Result: {}\n", summary.sentence()),
+        releases => format!("On {releases}: {}\n", summary.sentence()),
+    };
+    out + &advice::lines(summary.advice().as_slice())
 }
 
 /// What stands under a cause's message. The text is the user's, and not yet made harmless.

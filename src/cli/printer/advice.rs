@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::cli::terminal::{count, harmless};
+use crate::plan::Repairs;
 use crate::text::shell_word;
 
 /// Options whose values may be secrets, as a URL may hold one.
@@ -15,6 +16,11 @@ pub(in crate::cli) enum Advice {
     Plan,
     /// This `plan` again, as an `apply`.
     Apply,
+    /// This command again, as a `plan` with the repairs that its notes offer.
+    Repair {
+        command: &'static str,
+        repairs: Repairs,
+    },
     ApplySaved {
         file: PathBuf,
     },
@@ -52,6 +58,7 @@ impl Advice {
     pub(super) fn words(&self) -> String {
         match self {
             Self::Plan => "To see the changes: ".to_owned(),
+            Self::Repair { .. } => "To see the repairs: ".to_owned(),
             Self::Apply | Self::ApplySaved { .. } => "To upgrade: ".to_owned(),
             Self::HeldBack { states } => format!(
                 "{} held back by --limit or --plan, and still pending.",
@@ -90,8 +97,12 @@ impl Advice {
     pub(super) fn command(&self) -> Option<String> {
         let typed = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
         let arguments = match self {
-            Self::Plan => again(typed, "audit", "plan"),
-            Self::Apply => again(typed, "plan", "apply"),
+            Self::Plan => again(typed, "audit", "plan", ""),
+            Self::Apply => again(typed, "plan", "apply", ""),
+            Self::Repair { command, repairs } => {
+                let options: String = repairs.iter().map(|it| format!(" {it}")).collect();
+                again(typed, command, "plan", &options)
+            }
             Self::Undo { run } => format!("rollback {run}"),
             Self::UndoWithInterrupted { runs } => format!("rollback {}", runs.join(" ")),
             Self::ApplySaved { file } => {
@@ -104,18 +115,19 @@ impl Advice {
 }
 
 /// The advice as plain text.
-pub(super) fn lines(advice: &[Advice]) -> String {
+pub(in crate::cli) fn lines(advice: &[Advice]) -> String {
     let line = |it: &Advice| format!("{}{}\n", it.words(), it.command().unwrap_or_default());
     advice.iter().map(line).collect()
 }
 
-/// The arguments with `next` in place of the command `this`, less those that only shape a report.
-fn again(mut words: impl Iterator<Item = String>, this: &str, next: &str) -> String {
+/// The arguments with `next` in place of the command `this`, less those that only shape a report
+/// or that only `this` takes. `more` has further options, each after a space.
+fn again(mut words: impl Iterator<Item = String>, this: &str, next: &str, more: &str) -> String {
     let mut kept = Vec::new();
     while let Some(word) = words.next() {
         match option(&word) {
-            Some("format") if !word.contains('=') => drop(words.next()),
-            Some("format" | "detailed-exitcode") => {}
+            Some("format" | "save") if !word.contains('=') => drop(words.next()),
+            Some("format" | "save" | "detailed-exitcode" | "allow-unknown") => {}
             _ => kept.push(word),
         }
     }
@@ -127,9 +139,10 @@ fn again(mut words: impl Iterator<Item = String>, this: &str, next: &str) -> Str
     };
     let line = kept.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ");
     if line.len() > MAX_LINE || harmless(&line) != line || kept.iter().any(is_private) {
-        format!("{next}, with the same arguments")
+        let and = if more.is_empty() { "" } else { " and" };
+        format!("{next}, with the same arguments{and}{more}")
     } else {
-        line
+        line + more
     }
 }
 
@@ -149,6 +162,8 @@ mod tests {
     #[case::setting("plan . --backend-config=key=hunter2", "apply, with the same arguments")]
     #[case::url("plan postgres://u:hunter2@db/states", "apply, with the same arguments")]
     fn repeats_only_what_may_be_published(#[case] line: &str, #[case] expected: &str) {
-        assert_eq!(super::again(line.split(' ').map(str::to_owned), "plan", "apply"), expected);
+        let words = line.split(' ').map(str::to_owned);
+
+        assert_eq!(super::again(words, "plan", "apply", ""), expected);
     }
 }

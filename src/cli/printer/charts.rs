@@ -7,7 +7,7 @@ use crate::cli::terminal::{harmless, word};
 use crate::cli::text;
 use crate::fleet::StateReport;
 use crate::plan::Status;
-use crate::state::terraform::address::type_in;
+use crate::state::terraform::resource_address::type_in;
 
 /// Bars after these are folded. Versions are in their own order, so the last matter as much.
 const MAX_RANKED: usize = 8;

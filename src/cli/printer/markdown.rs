@@ -143,11 +143,13 @@ fn head(summary: &Summary, advice: &[Advice]) -> String {
     if summary.coverage.instances > 0 {
         out += &format!("Checked {}.\n\n", text::share(summary.coverage));
     }
-    for line in advice {
-        let words = if line.quotes_user() { code(&line.words()) } else { line.words() };
-        out += &format!("{words}{}\n\n", code(&line.command().unwrap_or_default()));
-    }
+    out.extend(advice.iter().map(paragraph));
     out
+}
+
+pub(in crate::cli) fn paragraph(advice: &Advice) -> String {
+    let words = if advice.quotes_user() { code(&advice.words()) } else { advice.words() };
+    format!("{words}{}\n\n", code(&advice.command().unwrap_or_default()))
 }
 
 fn left_out(unlisted: &BTreeMap<Label, usize>, undetailed: usize) -> String {

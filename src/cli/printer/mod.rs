@@ -1,6 +1,6 @@
 //! Prints the reports on a fleet as they come, and turns their count into an exit code.
 
-mod advice;
+pub(super) mod advice;
 mod charts;
 pub(super) mod csv;
 mod digest;
@@ -8,6 +8,8 @@ pub(super) mod html;
 pub(super) mod markdown;
 mod progress;
 mod spool;
+
+use std::collections::BTreeSet;
 
 pub(super) use self::advice::Advice;
 use self::html::Page;
@@ -22,7 +24,7 @@ use super::terminal::{Output, complain};
 use super::text::{self, Detail};
 use crate::error::Result;
 use crate::fleet::{Fleet, Job, StateReport};
-use crate::plan::{NoteKind, Status};
+use crate::plan::{NoteKind, Repair, Repairs, Status};
 
 /// A format, with what it must remember until the summary is known.
 enum Layout {
@@ -51,6 +53,9 @@ pub(super) struct Printer {
     summary: Summary,
     counts: Counts,
     empty_targets: Vec<String>,
+    /// Those that were asked for, and that name nothing in the states so far.
+    idle_repairs: BTreeSet<Repair>,
+    offered_repairs: Repairs,
     /// JSON and CSV have no place for it.
     advice: Vec<Advice>,
 }
@@ -73,8 +78,20 @@ impl Printer {
         // Only text is read together with the plan that was shown before it.
         let stands_alone = format != OutputFormat::Text && detail == Detail::Outcome;
         let detail = if stands_alone { Detail::Findings } else { detail };
-        let (summary, counts, empty_targets, advice) = Default::default();
-        Self { output, layout, detail, criteria, summary, counts, empty_targets, advice }
+        let (summary, counts, empty_targets, idle_repairs, offered_repairs, advice) =
+            Default::default();
+        Self {
+            output,
+            layout,
+            detail,
+            criteria,
+            summary,
+            counts,
+            empty_targets,
+            idle_repairs,
+            offered_repairs,
+            advice,
+        }
     }
 
     pub(super) fn run(
@@ -82,6 +99,8 @@ impl Printer {
         fleet: &Fleet<'_>,
         work: impl Fn(&Job) -> Result<StateReport> + Sync,
     ) {
+        let asked = &fleet.options.repairs;
+        self.idle_repairs = asked.iter().filter(|it| **it != Repair::Instances).cloned().collect();
         let is_text = matches!(self.layout, Layout::Text);
         let mut progress = Progress::start(fleet.jobs().len(), &self.output, is_text);
         let head = match self.layout {
@@ -103,6 +122,7 @@ impl Printer {
         });
         progress.finish(&mut self.output);
         self.empty_targets = empty_targets.into_iter().map(str::to_owned).collect();
+        self.offered_repairs = self.offered_repairs.beside(asked);
     }
 
     /// Counts a state, and gives what can be printed of it now.
@@ -128,6 +148,8 @@ impl Printer {
         for note in notes {
             *summary.notes.entry(note.kind).or_default() += 1;
         }
+        notes.iter().flat_map(|note| &note.repair).for_each(|it| self.offered_repairs.offer(it));
+        self.idle_repairs.retain(|repair| !report.applicable.contains(repair));
         if self.criteria.strict && coverage.is_in_doubt(notes) {
             counts.failing_strict += 1;
         } else if *status == Status::Pending {
@@ -158,10 +180,22 @@ impl Printer {
         self.advice.push(advice);
     }
 
+    /// Advises the repairs that the notes name, if there are any. `command` is the one that runs.
+    pub(super) fn offer_repairs(&mut self, command: &'static str) {
+        let repairs = std::mem::take(&mut self.offered_repairs);
+        if !repairs.is_empty() {
+            self.advise(Advice::Repair { command, repairs });
+        }
+    }
+
     /// `run` is the id of the journal, if any state was replaced.
     pub(super) fn finish(mut self, run: Option<&str>) -> Result<Exit> {
         let exit = self.exit();
         self.report_empty_targets();
+        // It may be mistyped. It is no error, since a second run finds nothing left.
+        for repair in self.idle_repairs.iter().filter(|_| self.detail != Detail::Outcome) {
+            complain("warning", &format!("found nothing for {repair} to do"));
+        }
         if let states @ 1.. = self.counts.failing_strict {
             self.advice.insert(0, Advice::Strict { states });
         }

@@ -5,6 +5,7 @@ mod data_folder;
 mod dialect;
 mod merged;
 mod module;
+mod module_source;
 mod requirements;
 mod variables;
 
@@ -13,5 +14,6 @@ pub(crate) use data_folder::data_folder;
 pub(crate) use dialect::TerraformDialect;
 pub(crate) use merged::{Members, MergedBlock};
 pub(crate) use module::{Module, ModuleBlock, at_most_one, is_module_file};
+pub(crate) use module_source::ModuleSource;
 pub(crate) use requirements::parse_source;
 pub(crate) use variables::Assignment;

@@ -90,7 +90,8 @@ impl Descent<'_, '_> {
         let module = Module::read(&folder.path)?;
         let Analysed { analysis, local, remote, references } = analysed;
         for call in calls_in(&module)? {
-            let Some(source) = call.source.as_deref().filter(|it| is_local_source(it)) else {
+            let source = call.source.as_ref().map(|it| it.address.as_str());
+            let Some(source) = source.filter(|it| is_local_source(it)) else {
                 remote.push(call);
                 continue;
             };

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use super::analyses::{Analysed, Analyses, References};
 use crate::check::{Call, Finding};
+use crate::config::terraform::ModuleSource;
 use crate::error::{Error, ErrorKind, Result};
 use crate::plugin::Fetcher;
 use crate::workdir::{InstalledModule, InstalledModules, ModuleFolder};
@@ -87,13 +88,13 @@ impl<'f> Configurations<'f> {
         references: &mut References<'_>,
     ) -> Result<Reached, Box<Finding>> {
         let unchecked = |cause, remedy| Box::new(call.unchecked(cause).with_remedy(remedy));
-        let Some(source) = &call.source else {
+        let Some(ModuleSource { address: source, version }) = &call.source else {
             return Err(unchecked(
                 "this module's source or version is not a plain string",
                 "write it out",
             ));
         };
-        let (mut installed, version) = (Rc::clone(&caller.installed), call.version.as_deref());
+        let (mut installed, version) = (Rc::clone(&caller.installed), version.as_deref());
         let mut key = format!("{}{}", caller.prefix, call.name);
         let found = match (installed.find(&key, source, version), self.fetcher) {
             (Some(found), _) => found,

@@ -11,6 +11,7 @@ use tempfile::TempDir;
 use walkdir::WalkDir;
 
 use crate::error::Result;
+use crate::fleet::Backups;
 use crate::fleet::{
     DataDir, Fleet, Guard, Job, Journal, Restoration, Restorer, Run, Runs, Selection, StateReport,
     Target, Trail, Writer, discover,
@@ -221,6 +222,8 @@ fn each(
         found,
         threads: 2,
         is_strict: false,
+        backups: Backups::new(DataDir(None)),
+        out: None,
     };
     let mut reports = Vec::new();
     fleet.each(|job| work(&fleet, job), |report| reports.extend(report));

@@ -29,14 +29,12 @@ impl Finding<'_> {
             | Self::PulumiStepFailed(_)
             | Self::OutputsMisfit(_)
             | Self::DeltaUnusable(DeltaError::Stale) => Concern::StepFails(None),
-            Self::ValueMisfit { attribute, .. } => {
-                Concern::StepFails(Some((*attribute).to_owned()))
-            }
+            Self::ValueMisfit { attribute, .. } => Concern::StepFails(Some(attribute.clone())),
             Self::LeftToBridge { .. } | Self::ReleaseSetsFlag { .. } => Concern::LeftToBridge,
             Self::HeldByFlag { .. } => Concern::StepSkipped,
             Self::BinaryWarns { .. } | Self::BridgeConvertsInput { .. } => Concern::StepWarns,
             Self::DeadEnd(_) => Concern::NeedsRoute,
-            Self::PinsNamesake { .. } | Self::AddressIsLegacy => Concern::ProviderMoved,
+            Self::ProviderMoved { .. } | Self::AddressIsLegacy => Concern::ProviderMoved,
             Self::IdChanges(_) | Self::IdLost => Concern::IdChanges,
             Self::ValueDropped { attribute, .. } => {
                 Concern::ValueDropped(Some((*attribute).to_owned()))

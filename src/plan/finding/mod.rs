@@ -3,11 +3,16 @@
 //! A finding names attributes and never holds their values.
 
 mod concern;
+mod repairs;
 mod wording;
+mod words;
 
 use semver::Version;
 
+use super::forgotten::Succession;
+use super::likeness::Difference;
 use super::readers::{Detour, Readers};
+use super::repair::Repair;
 use super::report::{Format, Note, NoteKind, Status};
 use crate::engine::provider::ProviderFailure;
 use crate::engine::target::Release;
@@ -57,9 +62,10 @@ pub(super) enum Finding<'a> {
         target: NamedRelease<'a>,
         error: &'a Error,
     },
-    PinsNamesake {
-        label: &'a str,
-        pinned: &'a Source,
+    /// The working directory has `required` in its place.
+    ProviderMoved {
+        stored: &'a Source,
+        required: Source,
     },
 
     // A stored type and version, against the target release.
@@ -78,13 +84,13 @@ pub(super) enum Finding<'a> {
         stored: u64,
         newest: u64,
     },
-    TypeRemoved(NamedRelease<'a>),
+    TypeRemoved(LackedType<'a>),
     TypeRemovedFromNewest {
         provider: &'a str,
     },
     TypeNotRecorded(NamedRelease<'a>),
     /// The release lacks the type, and no earlier one is known to have had it.
-    TypeAbsent(NamedRelease<'a>),
+    TypeAbsent(LackedType<'a>),
     NoCatalogueOrTarget {
         label: &'a str,
     },
@@ -143,16 +149,36 @@ pub(super) enum Finding<'a> {
     },
     IdLost,
 
-    // What only `check` looks for.
+    // A repair that was asked for.
+    RepairNeedsSchema(NamedRelease<'a>),
+    ReplacementNotRequired {
+        new: &'a Source,
+        required: Source,
+    },
+    RetypeRefused {
+        target: NamedRelease<'a>,
+        old: &'a str,
+        new: &'a str,
+        fault: RetypeFault,
+    },
+    ForgetRefused {
+        target: NamedRelease<'a>,
+        fault: ForgetFault,
+    },
+    ForgottenIsDeclared,
+
+    // What only `check` looks for, and the last also `--repair`.
     AddressIsLegacy,
     IdChanges(NamedRelease<'a>),
     ValueDropped {
         target: NamedRelease<'a>,
         attribute: &'a str,
+        /// No step is due, so it is only the schema that lacks it.
+        is_current: bool,
     },
     ValueMisfit {
         target: NamedRelease<'a>,
-        attribute: &'a str,
+        attribute: String,
     },
 
     // A Pulumi resource.
@@ -226,6 +252,37 @@ pub(super) struct NamedRelease<'a> {
     pub(super) lacks_only_binary: bool,
 }
 
+/// A type that the target release is known to lack.
+pub(super) struct LackedType<'a> {
+    pub(super) target: NamedRelease<'a>,
+    /// `None` where `--forget` cannot remove it.
+    pub(super) repair: Option<Box<Repair>>,
+    pub(super) succession: Succession,
+}
+
+pub(super) enum RetypeFault {
+    NoSchema,
+    OldTypeAbsent,
+    NewTypeAbsent,
+    Differs(Difference),
+    /// A step of the old type is due.
+    Behind,
+    /// The instance and the two types are not all at one schema version.
+    OtherVersion,
+    /// The configuration cannot be read.
+    NotAtHand(Error),
+    StillDeclared,
+    NotDeclared,
+    /// The state has a resource at the new address.
+    Taken,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum ForgetFault {
+    HasType,
+    NotKnownToLack,
+}
+
 /// A step on the way from `stored` to `to` that only a configured provider can run.
 pub(super) struct MissingStep<'a> {
     pub(super) stored: u64,
@@ -275,7 +332,8 @@ impl Finding<'_> {
     /// The note, without an address.
     pub(super) fn to_note(&self) -> Note {
         let words = self.words();
-        let mut note = Note { concern: self.concern(), ..Note::new(self.kind(), words.cause) };
+        let (concern, repair) = (self.concern(), self.repair().map(Box::new));
+        let mut note = Note { concern, repair, ..Note::new(self.kind(), words.cause) };
         if let Some(remedy) = &words.remedy {
             note.add_remedy(remedy);
         }
@@ -331,12 +389,15 @@ impl Finding<'_> {
             | Self::IdentityBehindWithoutTarget { .. }
             | Self::IdentityNotUpgraded(_)
             | Self::IdentitySchemasFail(_) => NoteKind::Identity,
+            Self::RetypeRefused { .. } | Self::ForgetRefused { .. } => NoteKind::RepairRefused,
             Self::PastLockFile { .. } => NoteKind::PastLockFile,
             Self::LostInConversion(_)
             | Self::WriterVersionUnusual
             | Self::ConformNeedsBinary(_)
             | Self::BinaryUncallable(_)
-            | Self::PinsNamesake { .. }
+            | Self::ProviderMoved { .. }
+            | Self::ReplacementNotRequired { .. }
+            | Self::ForgottenIsDeclared
             | Self::FlatAttributesMisfit { is_due: false }
             | Self::BinaryWarns { .. }
             | Self::IdLost
@@ -353,6 +414,7 @@ impl Finding<'_> {
             }
             Self::AheadWithoutTarget { .. }
             | Self::TypeNotRecorded(_)
+            | Self::RepairNeedsSchema(_)
             | Self::NewerThanRecorded { .. }
             | Self::IdentityNotKnown(_)
             | Self::LockFileUnreadable { .. }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::words::{Words, cause};
 use super::{DeadEnd, FailedCall, Finding, IdentityFault, MissingStep, NamedRelease, Remedy};
 use crate::error::ErrorKind;
 use crate::plan::readers::Detour;
@@ -13,34 +14,12 @@ use crate::state::terraform::legacy::ConversionLoss;
 const CORRECT_IT: &str = "correct the state, or let Terraform upgrade it";
 const CORRECT_IT_FOR_PULUMI: &str = "correct the state, or leave it to the bridge";
 const REFRESH: &str = "run `terraform apply -refresh-only` or `tofu apply -refresh-only`";
-const FORGET_IDENTITY: &str = "remove its `identity` and `identity_schema_version` from the state";
+const REMOVE_IDENTITY: &str =
+    "run `upstate apply --repair`, which removes it until the next refresh";
+const DROP_NOW: &str = "; `upstate apply --repair` drops it now, after a backup";
 const REFRESH_WITH_PULUMI: &str = "run `pulumi refresh --run-program`";
 const UNSEAL: &str =
     "set the stack's PULUMI_CONFIG_PASSPHRASE, or pass a `stack export --show-secrets`";
-
-/// What is the matter, and what to do about it.
-pub(super) struct Words {
-    pub(super) cause: String,
-    pub(super) remedy: Option<String>,
-}
-
-fn cause(cause: impl ToString) -> Words {
-    Words { cause: cause.to_string(), remedy: None }
-}
-
-impl Words {
-    fn remedy(self, remedy: impl Into<String>) -> Self {
-        Self { remedy: Some(remedy.into()), ..self }
-    }
-
-    fn ask_for_source(self, name: &str) -> Self {
-        self.remedy(format!("pass --provider-source {name}=NAMESPACE/{name}"))
-    }
-
-    fn ask_for_binary(self, target: &NamedRelease<'_>) -> Self {
-        if target.lacks_only_binary { self.remedy("pass --plugin-dir or --fetch") } else { self }
-    }
-}
 
 impl Finding<'_> {
     pub(super) fn words(&self) -> Words {
@@ -120,11 +99,12 @@ impl Finding<'_> {
             Self::LockFileUnreadable { target, error } => {
                 cause(format!("it is not known whether {target} is past the lock file: {error}"))
             }
-            Self::PinsNamesake { label, pinned } => cause(format!(
-                "the state needs the provider {label}, but the lock file has {}",
-                pinned.identity()
+            Self::ProviderMoved { stored, required } => cause(format!(
+                "the state needs the provider {stored}, but its directory has {required}"
             ))
-            .remedy("if it has moved there, run `terraform state replace-provider`"),
+            .remedy(format!(
+                "if it has moved there, run `upstate apply --replace-provider {stored}={required}`"
+            )),
 
             Self::NewerThanTarget { target, stored, ceiling } => cause(format!(
                 "stored at schema version {stored}, but {target} knows none above {ceiling}"
@@ -136,9 +116,11 @@ impl Finding<'_> {
             Self::AheadWithoutTarget { provider, stored, newest } => cause(format!(
                 "stored at schema version {stored}; the newest known {provider} has {newest}"
             )),
-            Self::TypeRemoved(target) => {
-                let provider = target.provider;
-                cause(format!("{target} no longer has this type (see {provider}'s upgrade guide)"))
+            Self::TypeRemoved(lacked) => {
+                let (target, provider) = (lacked.target, lacked.target.provider);
+                lacked.words(format!(
+                    "{target} no longer has this type (see {provider}'s upgrade guide)"
+                ))
             }
             Self::TypeRemovedFromNewest { provider } => {
                 cause("the newest known release no longer has this type")
@@ -148,7 +130,9 @@ impl Finding<'_> {
                 cause(format!("no recorded release of {} has this type", target.provider))
                     .ask_for_binary(target)
             }
-            Self::TypeAbsent(target) => cause(format!("{target} does not have this type")),
+            Self::TypeAbsent(lacked) => {
+                lacked.words(format!("{} does not have this type", lacked.target))
+            }
             Self::NoCatalogueOrTarget { label } => {
                 cause(format!("upstate has no catalogue of {label}"))
                     .remedy("name its release and its --plugin-dir")
@@ -184,17 +168,17 @@ impl Finding<'_> {
                     IdentityFault::UnknownKey(key) => format!("has `{key}`, which {target} lacks"),
                 };
                 cause(format!("its identity {fault}, so Terraform refuses it"))
-                    .remedy(FORGET_IDENTITY)
+                    .remedy(REMOVE_IDENTITY)
             }
             Self::IdentityAllNull => {
                 cause("its identity is all null, so a refresh fails on finding another")
-                    .remedy(FORGET_IDENTITY)
+                    .remedy(REMOVE_IDENTITY)
             }
             Self::IdentityUnexpected(target) => cause(format!(
                 "it has an identity, and {target} has none for this type, \
                  so `terraform show -json` fails"
             ))
-            .remedy(FORGET_IDENTITY),
+            .remedy(REMOVE_IDENTITY),
             Self::IdentityBehind { stored, due, binary_would_help } => cause(format!(
                 "identity version {stored} to {due} is due, and only the provider has that step"
             ))
@@ -208,7 +192,7 @@ impl Finding<'_> {
             Self::IdentityNotUpgraded(FailedCall { provider, version, failure }) => cause(format!(
                 "given its identity at version {version}, the unconfigured {provider} {failure}"
             ))
-            .remedy(FORGET_IDENTITY),
+            .remedy(if self.repair().is_some() { REMOVE_IDENTITY } else { REFRESH }),
             Self::IdentityNotKnown(target) => {
                 cause(format!("it is not known what {target} makes of its identity"))
                     .ask_for_binary(target)
@@ -235,15 +219,31 @@ impl Finding<'_> {
                     .remedy("refresh with the old provider first, or import the resource again")
             }
 
+            Self::RepairNeedsSchema(target) => cause(format!(
+                "without the schema of {target}, --repair cannot tell which attributes it lacks"
+            ))
+            .ask_for_release(target),
+            Self::ReplacementNotRequired { new, required } => cause(format!(
+                "the state is given the provider {new}, but its directory still has {required}"
+            ))
+            .remedy("change its `required_providers` and run `init`, or --exclude this state"),
+            Self::RetypeRefused { target, old, new, fault } => fault.words(target, old, new),
+            Self::ForgetRefused { target, fault } => fault.words(target),
+            Self::ForgottenIsDeclared => cause(
+                "the configuration still has it, so a release with its type would create another",
+            )
+            .remedy("remove or replace its block before the next plan"),
+
             Self::AddressIsLegacy => {
                 cause("this provider address is from before Terraform 0.13, and names no source")
                     .remedy("run `upstate apply` on this state")
             }
             Self::IdChanges(target) => cause(format!("{target} will change its id"))
                 .remedy("look at what reads the id, since that may be updated or replaced"),
-            Self::ValueDropped { target, attribute } => {
+            Self::ValueDropped { target, attribute, is_current } => {
+                let or_now = if *is_current { DROP_NOW } else { "" };
                 cause(format!("{target} will drop the stored value of `{attribute}`"))
-                    .remedy("if you need the value, keep a copy of the state")
+                    .remedy(format!("if you need the value, keep a copy of the state{or_now}"))
             }
             Self::ValueMisfit { target, attribute } => {
                 cause(format!("the stored `{attribute}` is not of the type that {target} has"))

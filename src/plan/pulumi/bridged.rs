@@ -53,6 +53,7 @@ impl<'a, 'r> StoredInstance<'a> for BridgedResource<'a, 'r> {
             resource_type: self.resource_type,
             stored: self.stored.version(),
             is_flat: false,
+            is_to_repair: false,
             entry: Some(self.entry),
             steps: &self.target.steps,
         }

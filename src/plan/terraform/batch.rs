@@ -1,6 +1,6 @@
 //! Spreads the instances of one large or slow state over the cores.
 
-use super::identity;
+use super::identity::{self, IdentityAction};
 use super::instance::ManagedInstance;
 use crate::plan::action::Action;
 use crate::plan::draft::Draft;
@@ -12,8 +12,7 @@ pub(super) const SIZE: usize = 2048;
 
 pub(super) struct Task<'a> {
     pub(super) action: Option<Action>,
-    /// The version that its identity is to be raised to.
-    pub(super) identity_to: Option<u64>,
+    pub(super) on_identity: Option<IdentityAction>,
     pub(super) instance: ManagedInstance<'a>,
 }
 
@@ -61,13 +60,13 @@ fn run_in_turn<'a>(
     performer: &mut Performer<'a, '_>,
     tasks: &[Task<'a>],
 ) -> Result<(), StateError> {
-    for Task { action, identity_to, instance } in tasks {
+    for Task { action, on_identity, instance } in tasks {
         let _span = tracing::info_span!("resource", address = instance.instance.address).entered();
         if let Some(action) = action {
             performer.perform(*action, instance)?;
         }
-        if let Some(to) = identity_to.filter(|_| !instance.steps.is_broken()) {
-            identity::upgrade(performer, instance, to)?;
+        if let Some(action) = on_identity.filter(|_| !instance.steps.is_broken()) {
+            identity::perform(performer, action, instance)?;
         }
     }
     Ok(())

@@ -1,6 +1,8 @@
-//! Has the provider's binary upgrade an instance's identity. Nothing else can: none is ever made up.
+//! Has the provider's binary upgrade an instance's identity, or removes it. None is ever made up.
 
 use std::sync::atomic::Ordering;
+
+use serde_json::Value;
 
 use super::instance::ManagedInstance;
 use crate::engine::provider::ProviderFailure;
@@ -11,11 +13,42 @@ use crate::plan::report::ChangeKind;
 use crate::state::StateError;
 use crate::state::terraform::{Instance, ResourceIdentity};
 
+#[derive(Clone, Copy)]
+pub(super) enum IdentityAction {
+    /// If the binary cannot, `--repair` may allow to remove it.
+    Raise {
+        to: u64,
+        or_remove: bool,
+    },
+    Remove,
+}
+
+pub(super) fn perform<'a>(
+    performer: &mut Performer<'a, '_>,
+    action: IdentityAction,
+    managed: &ManagedInstance<'a>,
+) -> Result<(), StateError> {
+    match action {
+        IdentityAction::Raise { to, or_remove } => raise(performer, managed, to, or_remove),
+        IdentityAction::Remove => remove(performer, &managed.instance),
+    }
+}
+
+fn remove<'a>(
+    performer: &mut Performer<'a, '_>,
+    Instance { object, address, identity, .. }: &Instance<'a>,
+) -> Result<(), StateError> {
+    let Some(identity) = identity else { return Ok(()) };
+    performer.draft.change(ChangeKind::Repair, Some(address), "identity", Value::Null);
+    identity.remove(performer.splice, object)
+}
+
 /// Raises the identity to the version `to`, or notes why not.
-pub(super) fn upgrade<'a>(
+fn raise<'a>(
     performer: &mut Performer<'a, '_>,
     ManagedInstance { instance, resource_type, steps, .. }: &ManagedInstance<'a>,
     to: u64,
+    or_remove: bool,
 ) -> Result<(), StateError> {
     let Instance { object, address, identity, .. } = instance;
     let (Some(binary), Some(ResourceIdentity { version, value: Some(value) })) =
@@ -31,6 +64,8 @@ pub(super) fn upgrade<'a>(
                 steps.broken.get_or_init(|| error);
                 return Ok(());
             }
+            // A provider that crashes unconfigured may well work once it is configured.
+            Err(ProviderFailure::Refused(_)) if or_remove => return remove(performer, instance),
             Err(failure) => {
                 let call = FailedCall { provider, version, failure };
                 performer.draft.note(address, &Finding::IdentityNotUpgraded(call));

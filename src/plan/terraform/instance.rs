@@ -20,6 +20,7 @@ pub(super) struct ManagedInstance<'a> {
     /// The text of `attributes` or `attributes_flat`.
     pub(super) body: Raw<'a>,
     pub(super) is_flat: bool,
+    pub(super) is_to_repair: bool,
     pub(super) entry: Option<&'a TypeEntry>,
     pub(super) steps: Arc<StepSource<'a>>,
 }
@@ -35,6 +36,7 @@ impl<'a> StoredInstance<'a> for ManagedInstance<'a> {
             resource_type: &self.resource_type,
             stored: self.instance.schema_version,
             is_flat: self.is_flat,
+            is_to_repair: self.is_to_repair,
             entry: self.entry,
             steps: &self.steps,
         }

@@ -4,6 +4,7 @@ mod addresses;
 mod batch;
 mod identity;
 mod instance;
+mod types;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -13,7 +14,9 @@ use semver::Version;
 
 use addresses::ProviderAddresses;
 use batch::Task;
+use identity::IdentityAction;
 use instance::ManagedInstance;
+use types::Restructured;
 
 use super::action::{Action, Grounds};
 use super::census::{Census, Standing};
@@ -60,6 +63,21 @@ fn plan_format_4(
     draft: &mut Draft,
 ) -> Result<Option<String>, StateError> {
     let state = State::index(root)?;
+    let Restructured { text, targets } = types::plan(&state, context, draft)?;
+    let censuses = targets.into_iter().map(|(source, it)| (source, Census::new(it))).collect();
+    let Some(text) = text else { return plan_instances(state, censuses, context, draft) };
+    let mut spans = Vec::new();
+    let state = State::index(Raw::index(&text, &mut spans)?.object()?)?;
+    plan_instances(state, censuses, context, draft)
+}
+
+/// `censuses` has those of the providers that have been met already.
+fn plan_instances<'a>(
+    state: State<'a>,
+    mut censuses: BTreeMap<Rc<Source>, Census<'a>>,
+    context: Context<'a>,
+    draft: &mut Draft,
+) -> Result<Option<String>, StateError> {
     let mut planner = TerraformPlanner {
         context,
         draft,
@@ -75,15 +93,17 @@ fn plan_format_4(
         planner.splice.reserve(if context.depth.gives_bytes() { 4 * count } else { 0 });
     }
     planner.raise_writer_version(&state.root)?;
-    let (mut censuses, mut seen) = (BTreeMap::new(), SeenAddresses::default());
+    let mut seen = SeenAddresses::default();
     let built_in = Source::built_in().identity();
     for resource in state.resources()? {
         let resource = resource?;
-        let shared_source = planner.plan_provider(&resource.object, resource.provider)?;
+        let shared_source =
+            planner.plan_provider(&resource, &resource.object, resource.provider)?;
         for instance in resource.instances()? {
             let instance = instance?;
             seen.add(&instance)?;
-            let own_source = planner.plan_provider(&instance.object, instance.provider)?;
+            let own_source =
+                planner.plan_provider(&resource, &instance.object, instance.provider)?;
             if !resource.managed {
                 continue;
             }
@@ -104,8 +124,9 @@ fn plan_format_4(
         }
     }
     planner.perform_waiting()?;
-    let TerraformPlanner { mut splice, .. } = planner;
+    let TerraformPlanner { mut splice, addresses, .. } = planner;
     censuses.into_values().for_each(|census| census.summarise(draft));
+    addresses.note_moves(context, draft);
     if draft.status() != Status::Pending || !context.depth.gives_bytes() {
         return Ok(None);
     }
@@ -140,14 +161,18 @@ impl<'a> TerraformPlanner<'a, '_> {
         Ok(())
     }
 
-    /// Rewrites the `provider` of `holder` if it is a legacy address, and gives its source.
+    /// Rewrites the `provider` of `holder` if that is to change, and gives its source.
     fn plan_provider(
         &mut self,
+        resource: &Resource<'a>,
         holder: &Object<'a>,
         address: Option<Raw<'a>>,
     ) -> Result<Option<Rc<Source>>, StateError> {
         let Some(address) = address else { return Ok(None) };
         let meaning = self.addresses.meaning(address, self.context, self.draft)?;
+        if !resource.address.starts_with("module.") {
+            meaning.is_in_root.set(true);
+        }
         if let Some(new_text) = &meaning.new_text
             && self.context.depth.gives_bytes()
         {
@@ -180,21 +205,34 @@ impl<'a> TerraformPlanner<'a, '_> {
         if steps.is_broken() {
             return Ok(());
         }
+        // At any other version, an attribute that the release lacks may be one that a step needs.
+        let is_to_repair =
+            census.target.repair && steps.schema.is_some() && attributes.note.is_none();
         let notes = [attributes.note.take(), identity.as_mut().and_then(|it| it.note.take())];
         for note in notes.into_iter().flatten() {
             census.note(self.draft, &instance.address, note);
         }
 
         let Standing { raise_to, entry, .. } = attributes;
-        let conform = census.target.conform;
-        let action = Action::decide(Grounds { raise_to, is_flat, conform, ..Grounds::default() });
-        let identity_to = identity.and_then(|it| it.raise_to);
-        if action.is_none() && identity_to.is_none() {
+        // With no binary, conforming would do nothing, and not the work of the repair.
+        let conform = census.target.conform && (steps.binary.is_some() || !is_to_repair);
+        let repair = is_to_repair;
+        let action =
+            Action::decide(Grounds { raise_to, is_flat, conform, repair, ..Grounds::default() });
+        let on_identity = match identity {
+            Some(Standing { is_removed: true, .. }) => Some(IdentityAction::Remove),
+            Some(Standing { raise_to: Some(to), .. }) => {
+                Some(IdentityAction::Raise { to, or_remove: census.target.repair })
+            }
+            _ => None,
+        };
+        if action.is_none() && on_identity.is_none() {
             return Ok(());
         }
         let is_slow = steps.binary.is_some() || self.is_large && self.context.depth != Depth::Audit;
-        let instance = ManagedInstance { instance, resource_type, body, is_flat, entry, steps };
-        self.waiting.push(Task { action, identity_to, instance });
+        let instance =
+            ManagedInstance { instance, resource_type, body, is_flat, is_to_repair, entry, steps };
+        self.waiting.push(Task { action, on_identity, instance });
         if !is_slow || self.waiting.len() >= batch::SIZE {
             self.perform_waiting()?;
         }

@@ -190,6 +190,13 @@ impl<'a> Iterator for Elements<'a> {
     }
 }
 
+impl Member<'_> {
+    /// From its key to the end of its value.
+    pub(super) fn range(&self) -> Range<usize> {
+        self.key.range().start..self.value.range().end
+    }
+}
+
 impl<'a> Object<'a> {
     /// The member of a format's own structure. Like Go's decoder, this ignores letter case.
     #[inline]

@@ -66,7 +66,21 @@ impl<'a> Splice<'a> {
     /// Gives a member another key and another value.
     pub(crate) fn replace(&mut self, member: &Member<'a>, name: &str, value: &Value) {
         let text = self.member_text(name, value, lead(member.key));
-        self.edit(member.key.range().start..member.value.range().end, &[&text]);
+        self.edit(member.range(), &[&text]);
+    }
+
+    /// Removes a field of a format's own structure, if it is there. Only one of an object may go.
+    pub(crate) fn remove(&mut self, object: &Object<'a>, name: &str) -> Result<(), StateError> {
+        let Some(member) = object.member(name)? else { return Ok(()) };
+        let index = object.members.iter().position(|it| std::ptr::eq(it, member));
+        self.remove_parts(object.raw, &object.members, Member::range, index.as_slice());
+        Ok(())
+    }
+
+    /// Removes the items of a list that have these indexes, which must ascend.
+    pub(crate) fn remove_items(&mut self, list: Raw<'a>, gone: &[usize]) -> Result<(), StateError> {
+        self.remove_parts(list, &list.array()?, |item| item.range(), gone);
+        Ok(())
     }
 
     /// Like [`set`](Self::set) for an object, in which the members that `stay` names are left alone.
@@ -160,7 +174,7 @@ impl<'a> Splice<'a> {
         for (index, member) in members.iter().enumerate() {
             if stay.next_if(|name| *name == member.name).is_none() {
                 let Some(value) = new.get(member.name.as_ref()) else {
-                    gone.push((index, kept.len()));
+                    gone.push(index);
                     continue;
                 };
                 self.update(member.value, value, lead(member.key))?;
@@ -171,18 +185,33 @@ impl<'a> Splice<'a> {
         if kept.is_empty() {
             return Ok(members.is_empty() && new.is_empty());
         }
-        for (index, kept_before) in gone {
-            // A member leaves with the comma after it, or at the end with the one before it.
-            let range = if kept_before < kept.len() {
-                members[index].key.range().start..members[index + 1].key.range().start
-            } else {
-                members[index - 1].value.range().end..members[index].value.range().end
-            };
-            self.edit(range, &[]);
-        }
+        self.remove_parts(old.raw, members, Member::range, &gone);
         let added = new.iter().map(|(name, value)| (name.as_str(), value));
         self.add(&kept, added.filter(|(name, _)| !known.contains(name)).collect());
         Ok(true)
+    }
+
+    /// `parts` are all the members or items of `whole`, and `gone` has indexes that ascend.
+    fn remove_parts<T>(
+        &mut self,
+        whole: Raw<'a>,
+        parts: &[T],
+        range: impl Fn(&T) -> Range<usize>,
+        gone: &[usize],
+    ) {
+        let kept = parts.len() - gone.len();
+        if kept == 0 && !gone.is_empty() {
+            return self.edit(whole.range().start + 1..whole.range().end - 1, &[]);
+        }
+        for (gone_before, &index) in gone.iter().enumerate() {
+            // A part leaves with the comma after it, or at the end with the one before it.
+            let range = if index - gone_before < kept {
+                range(&parts[index]).start..range(&parts[index + 1]).start
+            } else {
+                range(&parts[index - 1]).end..range(&parts[index]).end
+            };
+            self.edit(range, &[]);
+        }
     }
 
     /// Adds members among `kept`: in order if those are sorted, else at the end.
@@ -263,6 +292,20 @@ mod tests {
 
                 prop_assert_eq!(result, print(&json!({"it": new})));
             }
+        }
+    }
+
+    #[test]
+    fn removing_any_items_equals_printing_the_rest() {
+        for (chosen, print) in (0..16).flat_map(|it| [compact, indented].map(|print| (it, print))) {
+            let (gone, kept): (Vec<usize>, Vec<_>) = (0..4).partition(|at| chosen >> at & 1 == 1);
+            let document = print(&json!({"it": [0, 1, 2, 3]}));
+            let root = Raw::parse(&document).unwrap().object().unwrap();
+            let mut splice = Splice::new(&root);
+
+            splice.remove_items(root.required("it").unwrap(), &gone).unwrap();
+
+            assert_eq!(splice.finish(), print(&json!({"it": kept})));
         }
     }
 

@@ -149,28 +149,6 @@ fn word(text: &str) -> Option<(&str, &str)> {
     starts_well.then(|| (&text[..end], text[end..].trim_start()))
 }
 
-pub(super) fn is_identifier(text: &str) -> bool {
+pub(crate) fn is_identifier(text: &str) -> bool {
     word(text) == Some((text, ""))
-}
-
-/// The type in an instance's address. A provider's address has none.
-pub(crate) fn type_in(mut address: &str) -> Option<&str> {
-    while let Some(module) = address.strip_prefix("module.") {
-        address = after_dot(module)?;
-    }
-    let (name, _) = address.split_once('.')?;
-    (name != "provider" && !name.contains('[')).then_some(name)
-}
-
-/// What follows the first dot that is not in a quoted key.
-fn after_dot(text: &str) -> Option<&str> {
-    let (mut is_quoted, mut letters) = (false, text.chars());
-    loop {
-        match letters.next()? {
-            '\\' => drop(letters.next()),
-            '"' => is_quoted = !is_quoted,
-            '.' if !is_quoted => return Some(letters.as_str()),
-            _ => {}
-        }
-    }
 }

@@ -42,4 +42,16 @@ impl<'a> ResourceIdentity<'a> {
         splice.set(instance, VERSION, &version.into())?;
         splice.set(instance, VALUE, value)
     }
+
+    /// Leaves `instance` as one that never had an identity. The next refresh gives it a new one.
+    pub(crate) fn remove(
+        &self,
+        splice: &mut Splice<'a>,
+        instance: &Object<'a>,
+    ) -> Result<(), StateError> {
+        if self.version > 0 {
+            splice.set(instance, VERSION, &0.into())?;
+        }
+        splice.remove(instance, VALUE)
+    }
 }

@@ -6,6 +6,8 @@ pub(crate) mod flatmap;
 mod identity;
 pub(crate) mod legacy;
 mod marks;
+pub(crate) mod resource_address;
+pub(crate) mod restructure;
 pub(crate) mod writer;
 
 use std::borrow::Cow;
@@ -32,7 +34,7 @@ pub(crate) struct Resource<'a> {
     pub(crate) managed: bool,
     pub(crate) resource_type: Cow<'a, str>,
     pub(crate) provider: Option<Raw<'a>>,
-    address: String,
+    pub(crate) address: String,
 }
 
 pub(crate) struct Instance<'a> {

@@ -141,7 +141,7 @@ impl ProviderBlock {
             return Err(error.at(&store.place).hint("correct it"));
         };
         let (name, place) = (block.labels[0], block.body.place.clone());
-        let declared = providers::read_declared(module)?.remove(name);
+        let declared = providers::declared_in(module)?.remove(name);
         let source = match declared.map(|mut sources| sources.pop()) {
             Some(Some(source)) => source,
             _ if name == "terraform" => Source::built_in(),

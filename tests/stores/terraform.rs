@@ -1,0 +1,22 @@
+//! Real Terraform, with aws pointed at moto and azurerm at the stand-ins.
+
+use super::servers::*;
+use crate::real_tools;
+use crate::support::*;
+
+/// `root` is the folder to run it in.
+pub(super) fn terraform(sandbox: &Sandbox, root: &str, line: &str) -> Ran {
+    let mut command = real_tools::command(sandbox, &format!("terraform -chdir={root} {line}"));
+    command.env("AWS_ENDPOINT_URL", format!("http://127.0.0.1:{MOTO}"));
+    command.env("AWS_ACCESS_KEY_ID", "test").env("AWS_SECRET_ACCESS_KEY", "test");
+    command.env("ARM_METADATA_HOSTNAME", "127.0.0.1:8443");
+    command.env("ARM_PROVIDER_ENHANCED_VALIDATION", "false");
+    command.env("SSL_CERT_FILE", folder("UPSTATE_SCRATCH").join("ca.pem"));
+    Ran::of(command, "")
+}
+
+/// Moves the root module to a `package` such as `aws-6.46.0`.
+pub(super) fn init(sandbox: &Sandbox, root: &str, package: &str) -> Ran {
+    let plugins = folder("UPSTATE_PROVIDERS").join(package).join("plugins");
+    terraform(sandbox, root, &format!("init -upgrade -plugin-dir={}", plugins.display()))
+}
