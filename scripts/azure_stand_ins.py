@@ -27,7 +27,7 @@ ENDPOINTS = {
     },
     "resourceManager": HERE,
     "microsoftGraphResourceId": HERE,
-    "suffixes": {"storage": "azurite.test"},
+    "suffixes": {"storage": "azurite.test", "keyVaultDns": "vault.test"},
 }
 LIST_KEYS = (
     "/subscriptions/sub/resourceGroups/group"

@@ -97,6 +97,20 @@ impl<'a> Trail<'a> {
         (steps, oldest)
     }
 
+    /// Deletes the `import` blocks of the writes that are undone, or that a kill prevented.
+    fn without_imports(&self, mut steps: Vec<Restoration>) -> Vec<Restoration> {
+        for (write, step) in self.writes.iter().zip(&mut steps) {
+            if let Some(imports) = &write.entry.imports
+                && matches!(step.status, RestoreStatus::Restored | RestoreStatus::Unchanged)
+                && let Some(stays) = imports.remove()
+            {
+                let flaw = step.message.take().map(|flaw| flaw + "; ").unwrap_or_default();
+                step.message = Some(flaw + &stays);
+            }
+        }
+        steps
+    }
+
     fn failed(&self, error: &Error) -> Vec<Restoration> {
         if !self.writes.is_empty() {
             return self.writes.iter().map(|write| Restoration::failed(write, error)).collect();
@@ -149,7 +163,9 @@ impl<'a> Restorer<'a> {
 
     /// Only clears what the runs left on the state. Gives its `preview` unless that fails.
     pub(crate) fn tidy(&self, trail: &Trail<'_>, preview: &[Restoration]) -> Vec<Restoration> {
-        self.at_state(trail, |state| self.guard.tidy(state).map(|()| preview.to_vec()))
+        self.at_state(trail, |state| {
+            self.guard.tidy(state).map(|()| trail.without_imports(preview.to_vec()))
+        })
     }
 
     pub(crate) fn restore(&self, trail: &Trail<'_>) -> Vec<Restoration> {
@@ -175,16 +191,7 @@ impl<'a> Restorer<'a> {
                     step.message = written.warning();
                 }
             }
-            for (write, step) in trail.writes.iter().zip(&mut steps) {
-                if let Some(imports) = &write.entry.imports
-                    && step.status == RestoreStatus::Restored
-                    && let Some(stays) = imports.remove()
-                {
-                    let flaw = step.message.take().map(|flaw| flaw + "; ").unwrap_or_default();
-                    step.message = Some(flaw + &stays);
-                }
-            }
-            Ok(steps)
+            Ok(trail.without_imports(steps))
         })
     }
 

@@ -70,22 +70,24 @@ pub(super) struct Usage {
 }
 
 /// The finding, if the working directory has another provider in the place of the `stored` one.
-///
-/// `init` also pins what only the state needs, so a pin proves nothing against the root module's
-/// `required_providers`. But a child module may well require a namesake of its own.
 pub(super) fn moved<'s>(
     stored: &'s Source,
     usage: Usage,
     workdir: &dyn Workdir,
 ) -> Option<Finding<'s>> {
     let pins = workdir.try_pins().unwrap_or_default().iter().map(|(pin, _)| pin);
-    let is_pinned = pins.clone().any(|pin| pin.identity() == *stored);
-    if is_pinned && !usage.is_in_root || workdir.requires(stored) {
+    let declared = workdir.declared(&stored.name).unwrap_or_default();
+    let namesakes = declared.iter().chain(pins.clone().filter(|pin| pin.name == stored.name));
+    let required = namesakes.map(Source::identity).find(|it| it != stored)?;
+    // `init` also pins what only the state needs, so a pin counts only where modules cannot be
+    // read, and not against what the root module says of its own resources.
+    let may_be_required = || {
+        let is_displaced = usage.is_in_root && !declared.is_empty();
+        !is_displaced && pins.clone().any(|pin| pin.identity() == *stored)
+    };
+    if workdir.requires(stored).unwrap_or_else(|_| may_be_required()) {
         return None;
     }
-    let declared = workdir.declared(&stored.name).unwrap_or_default();
-    let namesakes = pins.filter(|pin| pin.name == stored.name && !is_pinned);
-    let required = declared.iter().chain(namesakes).next()?.identity();
     Some(if usage.is_replacement {
         Finding::ReplacementNotRequired { new: stored, required }
     } else {

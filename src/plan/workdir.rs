@@ -31,16 +31,20 @@ pub(crate) trait Workdir {
     /// The sources that `required_providers` gives this local name, or why they cannot be read.
     fn declared(&self, name: &str) -> Result<Vec<Source>>;
 
-    /// Whether the root module's `required_providers` has this provider, under any local name.
-    fn requires(&self, _: &Source) -> bool {
-        false
+    /// Whether any module of the configuration requires this provider.
+    fn requires(&self, _: &Source) -> Result<bool> {
+        Err(no_configuration())
     }
 
     /// Whether the configuration has a resource at this address, but of this type.
     fn declares(&self, _: &ResourceAddress<'_>, _resource_type: &str) -> Result<bool> {
-        Err(Error::usage("the state has no working directory")
-            .hint("name its root module with --workdirs, or as `workdir` in a fleet file"))
+        Err(no_configuration())
     }
+}
+
+fn no_configuration() -> Error {
+    Error::usage("the state has no working directory")
+        .hint("name its root module with --workdirs, or as `workdir` in a fleet file")
 }
 
 /// No working directory.

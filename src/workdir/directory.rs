@@ -6,8 +6,8 @@ use std::rc::Rc;
 
 use semver::Version;
 
+use super::outline::Outline;
 use super::providers::{self, LockFile};
-use super::resources::Resources;
 use crate::config::terraform::data_folder;
 use crate::error::{Error, Result};
 use crate::plan::Workdir;
@@ -18,13 +18,13 @@ pub(crate) struct Directory {
     pub(super) path: PathBuf,
     lock_file: OnceCell<Result<Rc<LockFile>>>,
     is_lock_file_needed: Cell<bool>,
-    resources: OnceCell<Result<RefCell<Resources>>>,
+    outline: OnceCell<Result<RefCell<Outline>>>,
 }
 
 impl Directory {
     pub(crate) fn at(folder: &Path) -> Self {
-        let (lock_file, is_lock_file_needed, resources) = Default::default();
-        Self { path: folder.to_owned(), lock_file, is_lock_file_needed, resources }
+        let (lock_file, is_lock_file_needed, outline) = Default::default();
+        Self { path: folder.to_owned(), lock_file, is_lock_file_needed, outline }
     }
 
     /// The directory that a state belongs to: its own, or the one above `terraform.tfstate.d`.
@@ -68,6 +68,11 @@ impl Directory {
         self.read_lock_file().ok()
     }
 
+    fn outline(&self) -> Result<&RefCell<Outline>> {
+        let read = || Outline::of(&self.path).map(RefCell::new);
+        self.outline.get_or_init(read).as_ref().map_err(Error::clone)
+    }
+
     fn read_lock_file(&self) -> Result<&LockFile, &Error> {
         self.lock_file.get_or_init(|| providers::read_lock_file(&self.path)).as_deref()
     }
@@ -102,13 +107,11 @@ impl Workdir for Directory {
         Ok(providers::read_declared(&self.path)?.get(name).cloned().unwrap_or_default())
     }
 
-    fn requires(&self, source: &Source) -> bool {
-        let declared = providers::read_declared(&self.path).unwrap_or_default();
-        declared.values().flatten().any(|it| it.identity() == *source)
+    fn requires(&self, source: &Source) -> Result<bool> {
+        self.outline()?.borrow_mut().requires(source)
     }
 
     fn declares(&self, address: &ResourceAddress<'_>, resource_type: &str) -> Result<bool> {
-        let resources = self.resources.get_or_init(|| Resources::of(&self.path).map(RefCell::new));
-        resources.as_ref().map_err(Error::clone)?.borrow_mut().has(address, resource_type)
+        self.outline()?.borrow_mut().declares(address, resource_type)
     }
 }

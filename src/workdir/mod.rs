@@ -8,9 +8,9 @@ mod directory;
 mod encryption;
 mod inputs;
 mod modules;
+mod outline;
 mod providers;
 mod repository;
-mod resources;
 
 pub(crate) use backend::{BackendChange, BackendCheck, BackendStatus, Difference, Effect};
 pub(crate) use directory::Directory;

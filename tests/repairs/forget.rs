@@ -174,17 +174,29 @@ fn a_rollback_keeps_a_file_that_was_edited() {
 }
 
 #[test]
-fn if_the_file_cannot_be_written_neither_is_the_state() {
+fn a_rollback_removes_the_file_of_a_write_that_never_came() {
     let sandbox = holding(&one_rule("a"));
-    sandbox.write(
-        "fleet.toml",
-        format!("version = 1\n[[target]]\nlocation = \"{STATE}\"\nworkdir = \"fleet.toml\"\n"),
-    );
+    let before = sandbox.files();
+    apply(&sandbox, RULES);
+    sandbox.write(STATE, &before[STATE]);
+
+    sandbox.run("rollback --auto-approve").exits(0).says("1 unchanged");
+
+    assert!(sandbox.files() == before);
+}
+
+#[rstest]
+#[case::the_file("id", "upstate-imports.tf: ")]
+#[case::the_backup("name", "cannot save a backup")]
+fn if_either_cannot_be_written_nothing_is(#[case] large: &str, #[case] cause: &str) {
+    let mut state = one_rule("a");
+    state["resources"][0]["instances"][0]["attributes"][large] = "x".repeat(100_000).into();
+    let sandbox = holding(&state);
     let before = sandbox.files();
 
-    let ran = sandbox.run(&format!("apply --fleet fleet.toml --auto-approve {RULES}")).exits(1);
+    let line = format!("apply . --auto-approve {RULES}");
+    sandbox.run_after("trap '' XFSZ; ulimit -f 16", &line).exits(1).says(cause);
 
-    ran.says("upstate-imports.tf: ").says("the state was left alone");
     assert!(sandbox.files() == before);
 }
 

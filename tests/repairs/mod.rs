@@ -84,6 +84,14 @@ pub(crate) fn holding(state: &Value) -> Sandbox {
     sandbox
 }
 
+fn block(address: &str) -> String {
+    format!("resource \"{}\" {{\n}}\n", address.replace('.', "\" \""))
+}
+
+fn call(source: &str) -> String {
+    format!("module \"m\" {{\n  source = \"{source}\"\n}}\n")
+}
+
 fn with_id(id: &str) -> Value {
     json!([{"attributes": {"id": id}}])
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::*;
 
-const OFFER: &str = "--replace-provider old/acme=new/acme";
+const NEW: &str = r#"acme = { source = "new/acme" }"#;
 
 fn acme(address: &str, provider: &str) -> Value {
     let mut resource = resource(address, with_id("a"));
@@ -66,30 +66,37 @@ fn an_address_is_rewritten(#[case] old: &str, #[case] option: &str, #[case] new:
     assert_eq!(report["changes"], json!([change]));
 }
 
+/// `root` and `child` are what the two modules give `required_providers`. With no `child`, that
+/// module is remote and not installed. The state's provider is hashicorp/acme.
 #[rstest]
-#[case::required_and_not_yet_pinned("acme_thing.a", r#"acme = { source = "new/acme" }"#, &["old"], true)]
-#[case::both_pinned("acme_thing.a", r#"acme = { source = "new/acme" }"#, &["old", "new"], true)]
-#[case::no_lock_file("module.m acme_thing.a", r#"acme = { source = "new/acme" }"#, &[], true)]
-#[case::only_pinned("acme_thing.a", "", &["new"], true)]
-#[case::a_child_may_require_it("module.m acme_thing.a", r#"acme = { source = "new/acme" }"#, &["old", "new"], false)]
-#[case::both_required("acme_thing.a", "acme = { source = \"new/acme\" }\nb = { source = \"old/acme\" }", &["new"], false)]
-#[case::agrees("acme_thing.a", r#"acme = { source = "old/acme" }"#, &["old"], false)]
+#[case::not_yet_pinned("", NEW, None, &["hashicorp"], true)]
+#[case::both_pinned("", NEW, None, &["hashicorp", "new"], true)]
+#[case::only_pinned("", "", None, &["new"], true)]
+#[case::child_has_moved("module.m ", "", Some(NEW), &["hashicorp", "new"], true)]
+#[case::child_has_not_moved("module.m ", NEW, Some(""), &[], false)]
+#[case::child_may_require_it("module.m ", NEW, None, &["hashicorp", "new"], false)]
+#[case::both_required("", &format!("{NEW}\nb = {{ source = \"acme\" }}"), None, &["new"], false)]
+#[case::agrees("", "", None, &["hashicorp"], false)]
 fn it_is_suggested_where_the_directory_has_another_source(
-    #[case] address: &str,
-    #[case] required: &str,
+    #[case] module: &str,
+    #[case] root: &str,
+    #[case] child: Option<&str>,
     #[case] pinned: &[&str],
     #[case] is_suggested: bool,
     #[values("managed", "data")] mode: &str,
 ) {
-    let mut resource = acme(address, r#"provider["registry.terraform.io/old/acme"]"#);
+    let mut resource = resource(&format!("{module}acme_thing.a"), with_id("a"));
     resource["mode"] = mode.into();
     let sandbox = holding(&state_of([resource]));
-    sandbox.write("main.tf", requiring(required));
+    let source = if child.is_some() { "./m" } else { "example/m/acme" };
+    sandbox.write("main.tf", requiring(root) + &call(source));
+    sandbox.write("m/main.tf", requiring(child.unwrap_or_default()) + &block("acme_thing.a"));
     sandbox.write(".terraform.lock.hcl", pinning(pinned));
 
     let ran = sandbox.run("audit .").exits(0);
 
-    assert_eq!(ran.stdout.contains(OFFER), is_suggested, "{}", ran.stdout);
+    let offer = "--replace-provider hashicorp/acme=new/acme";
+    assert_eq!(ran.stdout.contains(offer), is_suggested, "{}", ran.stdout);
 }
 
 #[test]
@@ -98,7 +105,7 @@ fn a_directory_that_has_not_moved_gets_a_warning() {
     let sandbox = holding(&state_of([acme("acme_thing.a", old)]));
     sandbox.write("main.tf", requiring(r#"acme = { source = "old/acme" }"#));
 
-    let ran = sandbox.run(&format!("plan . {OFFER}")).exits(0);
+    let ran = sandbox.run("plan . --replace-provider old/acme=new/acme").exits(0);
 
     ran.says("its directory still has old/acme").never_says("new/acme=old/acme");
 }

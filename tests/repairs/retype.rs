@@ -10,14 +10,6 @@ pub(crate) const AWS: &str = "--provider aws@6.46.0 --retype aws_s3_bucket_objec
                               --retype aws_alb_target_group=aws_lb_target_group";
 const ALB: &str = "--provider aws@6.46.0 --retype aws_alb=aws_lb";
 
-fn block(address: &str) -> String {
-    format!("resource \"{}\" {{\n}}\n", address.replace('.', "\" \""))
-}
-
-fn call(source: &str) -> String {
-    format!("module \"m\" {{\n  source = \"{source}\"\n}}\n")
-}
-
 #[test]
 fn aws_gives_the_recorded_state() {
     let sandbox = recording("retype-aws");
@@ -107,7 +99,7 @@ fn it_is_refused_where_the_new_address_is_taken() {
         holding(&state_of(["aws_alb.a", "aws_lb.a"].map(|it| resource(it, with_id("a")))));
     sandbox.write("main.tf", block("aws_lb.a"));
 
-    refused(&sandbox, ALB).says("has a aws_lb at its address already");
+    refused(&sandbox, ALB).says("has aws_lb at its address already");
 }
 
 /// The first five only look safe.

@@ -176,10 +176,11 @@ fn every_successor_that_is_imported_reads_the_object_with_the_stored_id() {
     sandbox.run(&format!("apply . --auto-approve {options}")).exits(0).says("15 with an `import`");
 
     let ran = terraform(&sandbox, ".", "plan -json -generate-config-out=generated.tf").exits(1);
-    let said = ran.stdout.to_lowercase();
-    for (name, id) in &ids {
-        assert!(said.contains(&format!("asked for {}.", id.to_lowercase())), "{name}: {said}");
-    }
+    // A database's links are read before the database is. Azure ignores letter case.
+    let said = ran.stdout.replace("/replicationLinks.", ".").to_lowercase();
+    let is_asked = |id: &str| said.contains(&format!("asked for {id}.").to_lowercase());
+    let missed: Vec<_> = ids.iter().filter(|(_, id)| !is_asked(id)).collect();
+    assert!(missed.is_empty(), "{missed:?}");
 }
 
 on_stores!(a_remote_state_has_its_imports_in_its_root_module: s3; http);

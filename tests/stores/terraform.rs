@@ -7,7 +7,10 @@ use crate::support::*;
 /// `root` is the folder to run it in.
 pub(super) fn terraform(sandbox: &Sandbox, root: &str, line: &str) -> Ran {
     let mut command = real_tools::command(sandbox, &format!("terraform -chdir={root} {line}"));
-    command.env("AWS_ENDPOINT_URL", format!("http://127.0.0.1:{MOTO}"));
+    let moto = format!("http://127.0.0.1:{MOTO}");
+    command.env("AWS_ENDPOINT_URL", &moto);
+    // S3 Control puts the account before the host's name, and only a proxy spares looking that up.
+    command.env("AWS_ENDPOINT_URL_S3_CONTROL", "http://moto.test").env("HTTP_PROXY", &moto);
     command.env("AWS_ACCESS_KEY_ID", "test").env("AWS_SECRET_ACCESS_KEY", "test");
     command.env("ARM_METADATA_HOSTNAME", "127.0.0.1:8443");
     command.env("ARM_PROVIDER_ENHANCED_VALIDATION", "false");

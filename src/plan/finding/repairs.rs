@@ -74,7 +74,7 @@ impl RetypeFault {
                 "the configuration has no {new} at its address, and the next plan would destroy it"
             ))
             .remedy("first give its block that type, under the same name"),
-            Self::Taken => refused(format!("the state has a {new} at its address already"))
+            Self::Taken => refused(format!("the state has {new} at its address already"))
                 .remedy("take one of the two out with `terraform state rm`"),
         }
     }

@@ -63,6 +63,6 @@ resource "aws_sns_topic" "alerts" {
   name = "downgrade-alerts"
 }
 
-resource "aws_sqs_queue" "jobs" {
-  name = "downgrade-jobs"
+resource "aws_route_table" "main" {
+  vpc_id = aws_vpc.main.id
 }

@@ -83,7 +83,8 @@ fn after_replace_provider_init_no_longer_asks_for_the_old_address(
     #[values("terraform", "tofu")] tool: &str,
 ) {
     let sandbox = Sandbox::new();
-    let required = "required_providers {\nrandom = { source = \"hashicorp/random\" }\n}";
+    let source = "registry.terraform.io/hashicorp/random";
+    let required = format!("required_providers {{\nrandom = {{ source = \"{source}\" }}\n}}");
     sandbox.write(
         "main.tf",
         format!("terraform {{\n{required}\n}}\nresource \"random_pet\" \"a\" {{}}\n"),
@@ -91,7 +92,7 @@ fn after_replace_provider_init_no_longer_asks_for_the_old_address(
     real_tools::init(&sandbox, tool).exits(0);
     real_tools::run(&sandbox, &format!("{tool} apply -auto-approve")).exits(0);
     let wanted = sandbox.json(STATE);
-    let away = format!("{tool} state replace-provider -auto-approve hashicorp/random gone/random");
+    let away = format!("{tool} state replace-provider -auto-approve {source} gone/random");
     real_tools::run(&sandbox, &away).exits(0);
     real_tools::init(&sandbox, tool).exits(1).says("gone/random");
     let option = "--replace-provider gone/random=hashicorp/random";
