@@ -27,6 +27,7 @@ fn of_note(note: &Note) -> Option<Finding> {
         Concern::None => return None,
         Concern::Unchecked | Concern::LeftToBridge => (Kind::Unchecked, Warning, false),
         Concern::TypeRemoved => (Kind::TypeRemoved, Error, true),
+        Concern::TypeSuperseded => (Kind::Deprecated, Warning, false),
         Concern::NewerThanTarget => (Kind::NewerThanTarget, Error, true),
         Concern::IdentityRefused => (Kind::Identity, Error, false),
         Concern::IdentityAwkward => (Kind::Identity, Warning, false),

@@ -41,6 +41,10 @@ pub(crate) fn file_names(folder: &Path) -> Result<BTreeSet<String>> {
     let entries = fs::read_dir(folder).map_err(|error| {
         Error::of(ErrorKind::Io, error).at(folder.display()).hint("check the path")
     })?;
-    let files = entries.flatten().filter(|entry| entry.path().is_file());
+    // The listing gives the type, so only a link takes a call to the system.
+    let is_file = |entry: &fs::DirEntry| {
+        entry.file_type().is_ok_and(|it| it.is_file() || it.is_symlink() && entry.path().is_file())
+    };
+    let files = entries.flatten().filter(is_file);
     Ok(files.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect())
 }

@@ -29,7 +29,7 @@ pub(super) struct ImportFile {
     text: String,
     is_hidden: bool,
     blocks: usize,
-    comments: usize,
+    instances: usize,
 }
 
 /// A file that a run wrote, as its journal has it.
@@ -77,16 +77,15 @@ impl ImportFile {
         let mut paths = numbers.map(|number| folder.join(format!("{stem}{number}.tf{ending}")));
         let path = paths.find(|path| path.symlink_metadata().is_err() || holds(path, &text))?;
         let blocks = forgotten.iter().filter(|it| has_block(it)).count();
-        Some(Self { path, text, is_hidden, blocks, comments: forgotten.len() - blocks })
+        Some(Self { path, text, is_hidden, blocks, instances: forgotten.len() })
     }
 
     pub(super) fn note(&self) -> Note {
-        let Self { blocks, comments, .. } = self;
+        let Self { blocks, instances, .. } = self;
         let here = std::env::current_dir().unwrap_or_default();
         let path = cleaned(self.path.strip_prefix(here).unwrap_or(&self.path));
         let message = format!(
-            "what is forgotten goes into {}: {blocks} with an `import` block, and {comments} with \
-             a comment on why there is none",
+            "what is forgotten goes into {}, with an `import` block for {blocks} of {instances}",
             path.display()
         );
         let mut note = Note::new(NoteKind::Warning, message);

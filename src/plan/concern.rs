@@ -8,6 +8,8 @@ pub(crate) enum Concern {
     /// The bridge will run steps that were not tried.
     LeftToBridge,
     TypeRemoved,
+    /// The release has the type, but the configuration has moved on to its successor.
+    TypeSuperseded,
     NewerThanTarget,
     /// The release fails on it until it is removed from the state.
     IdentityRefused,

@@ -127,7 +127,7 @@ pub(super) fn succession(target: &TargetRelease<'_>, resource_type: &str) -> Suc
     }
 }
 
-fn is_known_to_have(target: &TargetRelease<'_>, resource_type: &str) -> bool {
+pub(super) fn is_known_to_have(target: &TargetRelease<'_>, resource_type: &str) -> bool {
     if let Some(binary) = &target.steps.binary {
         return binary.version_of(resource_type).is_some();
     }

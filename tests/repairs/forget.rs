@@ -27,7 +27,7 @@ fn import_files(sandbox: &Sandbox) -> Vec<String> {
 fn it_gives_the_state_of_state_rm_and_the_import_that_terraform_applied() {
     let sandbox = recording("removed-type-azurerm");
     let before = sandbox.files();
-    sandbox.run(&format!("plan . {RULES}")).exits(0).says(&format!("goes into {IMPORTS}: 1 with"));
+    sandbox.run(&format!("plan . {RULES}")).exits(0).says(&format!("{IMPORTS}, with an `import`"));
     sandbox.run(&format!("plan . --diff {RULES}")).says("server_name: (sensitive) -> null");
     assert!(sandbox.files() == before);
 

@@ -185,3 +185,20 @@ fn check_names_it_for_a_deprecated_type_that_it_would_take(
 
     assert_eq!(ran.stdout.contains(&format!("upstate apply --retype {old}={old}_v1")), is_named);
 }
+
+#[rstest]
+fn it_is_printed_while_only_the_configuration_has_moved(
+    #[values("audit .", "plan .", "check --workdirs .")] command: &str,
+) {
+    let (sandbox, option) =
+        (recording("retype-aws"), "--retype aws_s3_bucket_object=aws_s3_object");
+    let (line, moved) = (format!("{command} --provider aws@6.46.0"), sandbox.text("main.tf"));
+    sandbox.write("main.tf", moved.replace("aws_s3_object", "aws_s3_bucket_object"));
+    sandbox.run(&line).never_says("destroys");
+    sandbox.write("main.tf", moved);
+
+    sandbox.run(&line).exits(0).says("destroys it").says(&format!("aws@6.46.0 {option}\n"));
+
+    apply(&sandbox, AWS);
+    sandbox.run(&line).never_says("--retype");
+}

@@ -173,7 +173,7 @@ fn every_successor_that_is_imported_reads_the_object_with_the_stored_id() {
     azurerm_4(&sandbox, "");
     let options: String = ids.iter().map(|(name, _)| format!(" --forget {name}")).collect();
 
-    sandbox.run(&format!("apply . --auto-approve {options}")).exits(0).says("15 with an `import`");
+    sandbox.run(&format!("apply . --auto-approve {options}")).exits(0).says("for 15 of 15");
 
     let ran = terraform(&sandbox, ".", "plan -json -generate-config-out=generated.tf").exits(1);
     // A database's links are read before the database is. Azure ignores letter case.

@@ -9,6 +9,7 @@ impl Finding<'_> {
     pub(super) fn concern(&self) -> Concern {
         match self {
             Self::TypeRemoved(_) | Self::TypeAbsent(_) => Concern::TypeRemoved,
+            Self::RetypeIsDue { .. } => Concern::TypeSuperseded,
             Self::NewerThanTarget { .. } => Concern::NewerThanTarget,
             Self::IdentityRefused { .. } | Self::IdentityAllNull => Concern::IdentityRefused,
             Self::IdentityUnexpected(_) => Concern::IdentityAwkward,

@@ -114,6 +114,11 @@ pub(super) enum Finding<'a> {
         stored: u64,
         restart: &'a Version,
     },
+    /// The configuration has `new` at the resource's address, and not `old`.
+    RetypeIsDue {
+        old: &'a str,
+        new: &'a str,
+    },
 
     // An identity.
     IdentityRefused {
@@ -398,6 +403,7 @@ impl Finding<'_> {
             | Self::ProviderMoved { .. }
             | Self::ReplacementNotRequired { .. }
             | Self::ForgottenIsDeclared
+            | Self::RetypeIsDue { .. }
             | Self::FlatAttributesMisfit { is_due: false }
             | Self::BinaryWarns { .. }
             | Self::IdLost

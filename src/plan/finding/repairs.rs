@@ -24,6 +24,9 @@ impl Finding<'_> {
             Self::ProviderMoved { stored, required } => {
                 Some(Repair::ReplaceProvider { old: (*stored).clone(), new: required.clone() })
             }
+            Self::RetypeIsDue { old, new } => {
+                Some(Repair::Retype { old: (*old).to_owned(), new: (*new).to_owned() })
+            }
             _ => None,
         }
     }

@@ -159,6 +159,11 @@ impl Finding<'_> {
                 target.provider
             ))
             .remedy("see its upgrade guide"),
+            Self::RetypeIsDue { old, new } => cause(format!(
+                "the configuration has it as {new}, so unless a `removed` block names it, the next \
+                 plan destroys it"
+            ))
+            .remedy(format!("run `upstate apply --retype {old}={new}`")),
 
             Self::IdentityRefused { target, fault } => {
                 let fault = match fault {

@@ -2,8 +2,10 @@
 
 mod addresses;
 mod batch;
+mod forget;
 mod identity;
 mod instance;
+mod retype;
 mod types;
 
 use std::collections::BTreeMap;
@@ -99,7 +101,7 @@ fn plan_instances<'a>(
         let resource = resource?;
         let shared_source =
             planner.plan_provider(&resource, &resource.object, resource.provider)?;
-        for instance in resource.instances()? {
+        for (index, instance) in resource.instances()?.enumerate() {
             let instance = instance?;
             seen.add(&instance)?;
             let own_source =
@@ -120,6 +122,9 @@ fn plan_instances<'a>(
             let census = censuses
                 .entry(Rc::clone(source))
                 .or_insert_with(|| Census::new(TargetRelease::terraform(source, context)));
+            if index == 0 {
+                planner.note_due_retype(&resource, &census.target);
+            }
             planner.plan_instance(&resource, instance, census)?;
         }
     }
@@ -179,6 +184,13 @@ impl<'a> TerraformPlanner<'a, '_> {
             self.splice.set(holder, "provider", new_text)?;
         }
         Ok(meaning.source.clone())
+    }
+
+    fn note_due_retype(&mut self, resource: &Resource<'a>, target: &TargetRelease<'a>) {
+        let is_refused = self.context.options.repairs.of_type(&resource.resource_type).is_some();
+        if !is_refused && let Some(finding) = retype::due(resource, target, self.context.workdir) {
+            self.draft.note(&resource.address, &finding);
+        }
     }
 
     fn plan_instance(
