@@ -70,7 +70,7 @@ class Cloud(http.server.BaseHTTPRequestHandler):
         if asked == ("/tenant/oauth2/v2.0/token", "app", "hunter2-proof", f"{HERE}/.default"):
             self.answer(200, {"access_token": TOKEN, "expires_in": 3600})
         elif asked[:3] == ("/tenant/oauth2/v2.0/token", "provider", "hunter2-proof"):
-            self.answer(200, {"access_token": PROVIDER_TOKEN, "token_type": "Bearer", "expires_in": 3600})
+            self.answer(200, {"access_token": PROVIDER_TOKEN, "expires_in": 3600})
         elif self.path.startswith(LIST_KEYS) and self.headers["Authorization"] == f"Bearer {TOKEN}":
             self.answer(200, {"keys": [{"value": base64.b64encode(b"hunter2-azure-key").decode()}]})
         else:

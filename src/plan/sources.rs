@@ -76,13 +76,13 @@ pub(super) fn moved<'s>(
     workdir: &dyn Workdir,
 ) -> Option<Finding<'s>> {
     let pins = workdir.try_pins().unwrap_or_default().iter().map(|(pin, _)| pin);
-    let declared = workdir.declared(&stored.name).unwrap_or_default();
+    let declared = workdir.namesake(stored);
     let namesakes = declared.iter().chain(pins.clone().filter(|pin| pin.name == stored.name));
     let required = namesakes.map(Source::identity).find(|it| it != stored)?;
     // `init` also pins what only the state needs, so a pin counts only where modules cannot be
     // read, and not against what the root module says of its own resources.
     let may_be_required = || {
-        let is_displaced = usage.is_in_root && !declared.is_empty();
+        let is_displaced = usage.is_in_root && declared.is_some();
         !is_displaced && pins.clone().any(|pin| pin.identity() == *stored)
     };
     if workdir.requires(stored).unwrap_or_else(|_| may_be_required()) {

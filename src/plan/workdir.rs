@@ -31,6 +31,11 @@ pub(crate) trait Workdir {
     /// The sources that `required_providers` gives this local name, or why they cannot be read.
     fn declared(&self, name: &str) -> Result<Vec<Source>>;
 
+    /// Another provider of the same name that the root module's `required_providers` has.
+    fn namesake(&self, _: &Source) -> Option<Source> {
+        None
+    }
+
     /// Whether any module of the configuration requires this provider.
     fn requires(&self, _: &Source) -> Result<bool> {
         Err(no_configuration())

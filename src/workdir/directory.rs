@@ -104,7 +104,11 @@ impl Workdir for Directory {
     }
 
     fn declared(&self, name: &str) -> Result<Vec<Source>> {
-        Ok(providers::read_declared(&self.path)?.get(name).cloned().unwrap_or_default())
+        Ok(providers::read_declared(&self.path)?.remove(name).unwrap_or_default())
+    }
+
+    fn namesake(&self, source: &Source) -> Option<Source> {
+        providers::read_namesake(&self.path, source)
     }
 
     fn requires(&self, source: &Source) -> Result<bool> {

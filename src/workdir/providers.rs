@@ -32,7 +32,7 @@ thread_local! {
     /// Most modules of a fleet share a few lock files, and parsing one costs more than a small state.
     static PARSED: RefCell<HashMap<String, Rc<LockFile>>> = RefCell::default();
     /// One folder may hold thousands of states, which are planned one after the other.
-    static LAST_DECLARED: RefCell<Option<(PathBuf, Result<Rc<Declared>>)>> = RefCell::default();
+    static LAST_READ: RefCell<Option<(PathBuf, Result<Rc<Module>>)>> = RefCell::default();
 }
 
 /// A folder with no lock file pins nothing.
@@ -81,11 +81,28 @@ fn pins_in(root: &SyntaxNode) -> Result<LockFile> {
     Ok(lock_file)
 }
 
-pub(super) fn read_declared(folder: &Path) -> Result<Rc<Declared>> {
-    LAST_DECLARED.with_borrow_mut(|last| {
+pub(super) fn read_declared(folder: &Path) -> Result<Declared> {
+    declared_in(&*read_module(folder)?)
+}
+
+/// Another provider of the same name in the module's `required_providers`, if that can be read.
+pub(super) fn read_namesake(folder: &Path, stored: &Source) -> Option<Source> {
+    let module = read_module(folder).ok()?;
+    let is_namesake = |it: &Source| it.name == stored.name && it.identity() != *stored;
+    // Parsing takes several times as long as auditing a state, and as a rule no string is one.
+    let strings = module.texts().flat_map(|text| text.split('"'));
+    let has_name = |it: &&str| {
+        it.rsplit_once('/').is_some_and(|(_, name)| name.eq_ignore_ascii_case(&stored.name))
+    };
+    strings.filter(has_name).flat_map(str::parse).find(is_namesake)?;
+    declared_in(&module).ok()?.into_values().flatten().find(is_namesake)
+}
+
+fn read_module(folder: &Path) -> Result<Rc<Module>> {
+    LAST_READ.with_borrow_mut(|last| {
         last.take_if(|(its_folder, _)| its_folder != folder);
-        let read = || Ok(Rc::new(declared_in(&Module::read(folder)?)?));
-        last.get_or_insert_with(|| (folder.to_owned(), read())).1.clone()
+        let read = || (folder.to_owned(), Module::read(folder).map(Rc::new));
+        last.get_or_insert_with(read).1.clone()
     })
 }
 

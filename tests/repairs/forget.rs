@@ -140,6 +140,16 @@ fn a_state_that_is_blocked_for_another_reason_gets_no_file() {
 }
 
 #[test]
+fn a_fault_further_down_has_its_line_in_the_file() {
+    let mut broken = resource("azurerm_resource_group.a", with_id("g"));
+    broken["provider"] = "nonsense".into();
+    let sandbox = holding(&state_of([resource(RULE, with_id("a")), broken]));
+    let line = sandbox.text(STATE).lines().position(|it| it.contains("nonsense")).unwrap() + 1;
+
+    sandbox.run(&format!("plan . {RULES}")).exits(1).says(&format!("line {line},"));
+}
+
+#[test]
 fn it_warns_of_a_block_and_a_lock_file_that_would_create_the_resource_again() {
     let sandbox = holding(&one_rule("a"));
     sandbox.write("main.tf", "resource \"azurerm_sql_firewall_rule\" \"r\" {}\n");

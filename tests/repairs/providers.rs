@@ -76,6 +76,8 @@ fn an_address_is_rewritten(#[case] old: &str, #[case] option: &str, #[case] new:
 #[case::child_has_not_moved("module.m ", NEW, Some(""), &[], false)]
 #[case::child_may_require_it("module.m ", NEW, None, &["hashicorp", "new"], false)]
 #[case::both_required("", &format!("{NEW}\nb = {{ source = \"acme\" }}"), None, &["new"], false)]
+#[case::other_local_name("", r#"b = { source = "New/Acme" }"#, None, &[], true)]
+#[case::only_in_a_comment("", &format!("# {NEW}"), None, &["hashicorp"], false)]
 #[case::agrees("", "", None, &["hashicorp"], false)]
 fn it_is_suggested_where_the_directory_has_another_source(
     #[case] module: &str,

@@ -54,6 +54,10 @@ impl Module {
         self.files.is_empty()
     }
 
+    pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().map(|it| it.file.text.as_str())
+    }
+
     /// Fails on the first file that is not valid, whatever blocks it holds.
     pub(crate) fn parse_all(&self) -> Result<()> {
         self.search(|_| true, |_| Ok(Vec::new())).map(drop)

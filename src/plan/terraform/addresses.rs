@@ -93,7 +93,7 @@ impl<'a> ProviderAddresses<'a> {
         Meaning { source, new_text, is_replaced, ..Meaning::default() }
     }
 
-    /// The source of the legacy provider `name`. The first `address` with an unknown one gets a note.
+    /// The source of the legacy provider `name`. If unknown, the first `address` gets a note.
     fn resolve(
         &mut self,
         address: &str,

@@ -69,8 +69,12 @@ fn plan_format_4(
     let censuses = targets.into_iter().map(|(source, it)| (source, Census::new(it))).collect();
     let Some(text) = text else { return plan_instances(state, censuses, context, draft) };
     let mut spans = Vec::new();
-    let state = State::index(Raw::index(&text, &mut spans)?.object()?)?;
-    plan_instances(state, censuses, context, draft)
+    let restructured = State::index(Raw::index(&text, &mut spans)?.object()?)?;
+    plan_instances(restructured, censuses, context, draft).map_err(|error| {
+        // Its line is one of the new text, so the fault is looked for again in the file's own.
+        let again = plan_instances(state, BTreeMap::new(), context, &mut Draft::default());
+        again.err().unwrap_or(error)
+    })
 }
 
 /// `censuses` has those of the providers that have been met already.

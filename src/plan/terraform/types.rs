@@ -62,7 +62,7 @@ pub(super) fn plan<'a>(
     Ok(Restructured { text: edits.apply(state)?, targets })
 }
 
-/// The addresses of the resources. A fault is found here, while lines are still those of the file.
+/// The addresses of the resources. An instance that is there twice must not be forgotten twice.
 fn addresses_in(state: &State<'_>) -> Result<HashSet<String>, StateError> {
     let (mut addresses, mut seen) = (HashSet::new(), SeenAddresses::default());
     for resource in state.resources()? {

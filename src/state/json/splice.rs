@@ -69,7 +69,7 @@ impl<'a> Splice<'a> {
         self.edit(member.range(), &[&text]);
     }
 
-    /// Removes a field of a format's own structure, if it is there. Only one of an object may go.
+    /// Removes a field of a format's own structure, if it is there. At most one per object.
     pub(crate) fn remove(&mut self, object: &Object<'a>, name: &str) -> Result<(), StateError> {
         let Some(member) = object.member(name)? else { return Ok(()) };
         let index = object.members.iter().position(|it| std::ptr::eq(it, member));
