@@ -1,4 +1,4 @@
-//! The providers' own steps that cannot be relied on. Each row was seen in a real binary.
+//! What cannot be relied on in the providers themselves. Each row was seen in a real binary.
 
 use semver::Version;
 
@@ -70,4 +70,10 @@ pub(crate) fn is_broken(
 /// Whether asking the release for its identity schemas is an error, which Terraform does not survive.
 pub(crate) fn identity_schemas_fail(provider: &str, release: &Version) -> bool {
     provider == "kubernetes" && *release == Version::new(2, 37, 0)
+}
+
+/// The attribute that tells a provider where to look for an object, in place of its own settings.
+/// No refresh brings it back: the object seems to be gone, and is created again.
+pub(crate) fn locating_attribute(provider: &str) -> Option<&'static str> {
+    (provider == "aws").then_some("region")
 }

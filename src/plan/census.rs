@@ -140,6 +140,9 @@ impl<'a> Census<'a> {
         if self.target.repair && steps.schema.is_none() && !steps.is_broken() {
             draft.note_on_file(&Finding::RepairNeedsSchema(target));
         }
+        if let Some(attribute) = steps.dropped_location.get() {
+            draft.note_on_file(&Finding::LocationDropped { attribute });
+        }
         if !self.target.is_bridged && steps.identity_schemas_fail() {
             draft.note_on_file(&Finding::IdentitySchemasFail(target));
         }

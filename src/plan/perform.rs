@@ -19,6 +19,7 @@ use crate::engine::catalogue::Schema;
 use crate::engine::{Node, Registry};
 use crate::state::StateError;
 use crate::state::json::Splice;
+use crate::upgraders::faults;
 
 /// Writes into a draft and edits that no other thread has.
 pub(super) struct Performer<'a, 'p> {
@@ -73,6 +74,11 @@ impl<'a, 'p> Performer<'a, 'p> {
             Ok(Effect::Edited(Details { attributes, dropped })) => {
                 let (kind, from, to) = describe(action, stored);
                 steps.has_raised.fetch_or(kind == ChangeKind::Schema, Ordering::Relaxed);
+                if let Some(location) = faults::locating_attribute(&steps.provider)
+                    && dropped.contains(location)
+                {
+                    steps.dropped_location.get_or_init(|| location);
+                }
                 let change = self.draft.change(kind, Some(address), from, to);
                 (change.attributes, change.dropped) = (attributes, dropped);
                 return Ok(Performed::Changed);

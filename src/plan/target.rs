@@ -65,6 +65,8 @@ pub(super) struct StepSource<'a> {
     pub(super) has_dead_end: AtomicBool,
     /// Whether the plan raises the version of an instance or an identity.
     pub(super) has_raised: AtomicBool,
+    /// The attribute that says where objects are, if `--repair` drops a value of it.
+    pub(super) dropped_location: OnceLock<&'static str>,
 }
 
 impl<'a> StepSource<'a> {

@@ -156,6 +156,9 @@ pub(super) enum Finding<'a> {
 
     // A repair that was asked for.
     RepairNeedsSchema(NamedRelease<'a>),
+    LocationDropped {
+        attribute: &'a str,
+    },
     ReplacementNotRequired {
         new: &'a Source,
         required: Source,
@@ -402,6 +405,7 @@ impl Finding<'_> {
             | Self::BinaryUncallable(_)
             | Self::ProviderMoved { .. }
             | Self::ReplacementNotRequired { .. }
+            | Self::LocationDropped { .. }
             | Self::ForgottenIsDeclared
             | Self::RetypeIsDue { .. }
             | Self::FlatAttributesMisfit { is_due: false }

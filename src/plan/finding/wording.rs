@@ -228,6 +228,11 @@ impl Finding<'_> {
                 "without the schema of {target}, --repair cannot tell which attributes it lacks"
             ))
             .ask_for_release(target),
+            Self::LocationDropped { attribute } => cause(format!(
+                "without its `{attribute}`, a resource is looked for in that of its provider block, \
+                 and created again if it is in another"
+            ))
+            .remedy(format!("give any that sets `{attribute}` a provider block of its own")),
             Self::ReplacementNotRequired { new, required } => cause(format!(
                 "the state is given the provider {new}, but its directory still has {required}"
             ))

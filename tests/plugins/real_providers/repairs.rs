@@ -74,6 +74,8 @@ fn the_cases_hold_with_their_binaries(#[case] name: &str, #[case] expected: Valu
 
     let told = items(&report["changes"]).iter().map(|it| json!([it["from"], it["dropped"]]));
     assert_eq!(Value::from_iter(told), expected);
+    let is_warned = report["notes"].to_string().contains("without its `region`");
+    assert_eq!(is_warned, expected.to_string().contains("region"));
     run(&sandbox, "plan . --repair --strict --detailed-exitcode").exits(0);
 }
 
