@@ -45,7 +45,7 @@ async function chart(page, id) {
 
 test("the charts have the numbers of the JSON report", async () => {
   const page = await open(browser, html);
-  const behind = ["no-target", "needs-provider", "needs-secret", "held-by-flag"];
+  const behind = ["no-target", "needs-provider", "needs-secret", "held-by-flag", "identity"];
   const isBehind = (note) => behind.includes(note.kind);
   const due = (state) => [...state.changes, ...state.notes.filter(isBehind)];
   const distinct = (key) => states.flatMap((it) => [...new Set(due(it).map((item) => item[key]))]);
@@ -54,7 +54,7 @@ test("the charts have the numbers of the JSON report", async () => {
     return version ? `${tool} ${version.match(/\d+\.\d+/)[0]}` : `${tool}, unknown`;
   };
   const types = distinct("address").flatMap(
-    (it) => it?.match(/\b(aws|random)_\w+(?=\.)|\w+:\w+\/\w+:\w+/)?.[0] ?? [],
+    (it) => it?.match(/\b(aws|kubernetes|random)_\w+(?=\.)|\w+:\w+\/\w+:\w+/)?.[0] ?? [],
   );
   const label = ({ status, coverage }) =>
     status === "current" && coverage.checked === 0 ? "unchecked" : status;
