@@ -9,14 +9,14 @@ use semver::Version;
 use super::provider::PluginArgs;
 use super::spelling;
 use super::terminal::complain;
-use super::values::{path_option, provider};
+use super::values::{path_option, provider, provider_source};
 use crate::engine::catalogue::file::MAX_BYTES;
 use crate::engine::target::Release;
 use crate::error::{Error, ErrorKind, Result};
 use crate::plan::Options;
 use crate::plugin::Host;
 use crate::rollout::{Rollout, terraform_name};
-use crate::state::terraform::address::{Source, SourceError};
+use crate::state::terraform::address::Source;
 use crate::store::local::read_head;
 use crate::system::path_in;
 use crate::upgraders::Recorded;
@@ -162,8 +162,7 @@ fn release(text: &str) -> Result<(String, Release)> {
 fn source(text: &str) -> Result<(String, Source)> {
     let usage = || Error::usage("write NAME=NAMESPACE/NAME, such as acme=example/acme");
     let (name, source) = text.split_once('=').ok_or_else(usage)?;
-    let invalid = |error: SourceError| Error::of(ErrorKind::Usage, error);
-    Ok((provider(name)?, source.parse().map_err(invalid)?))
+    Ok((provider(name)?, provider_source(source)?))
 }
 
 fn version(text: &str) -> Result<Version> {

@@ -2,9 +2,10 @@
 
 use clap::Args;
 
-use crate::error::{Error, ErrorKind, Result};
+use super::values::provider_source;
+use crate::error::{Error, Result};
 use crate::plan::{Repair, Repairs};
-use crate::state::terraform::address::{Source, SourceError, is_identifier};
+use crate::state::terraform::address::{Source, is_identifier};
 
 const HEADING: &str = "Repairs";
 
@@ -68,7 +69,7 @@ fn source(text: &str) -> Result<Source> {
         return Err(Error::usage("a legacy address has no source yet")
             .hint("give it one with --provider-source NAME=NAMESPACE/NAME"));
     }
-    text.parse().map_err(|error: SourceError| Error::of(ErrorKind::Usage, error))
+    provider_source(text)
 }
 
 fn resource_type(text: &str) -> Result<String> {

@@ -74,8 +74,9 @@ pub(super) fn plan(args: &PlanArgs, shared: &Shared) -> Result<Exit> {
         Some(draft) => draft.plan(&fleet, job, depth),
         None => fleet.plan(job, depth),
     });
-    let options = saved_options::of(states, &fleet.options.repairs, shared);
-    let saved = draft.map_or(Ok(()), |it| it.save(&fleet, options));
+    let saved = draft.map_or(Ok(()), |draft| {
+        draft.save(&fleet, saved_options::of(states, &fleet.options.repairs, shared))
+    });
     if printer.writable() > 0 && !printer.would_lock_out() && saved.is_ok() {
         let apply_saved = |file: &PathBuf| Advice::ApplySaved { file: file.clone() };
         printer.advise(args.save.as_ref().map_or(Advice::Apply, apply_saved));

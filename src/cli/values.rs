@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::time::Duration;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::rollout::EVERY_PROVIDER;
 use crate::rollout::file::is_provider_name;
+use crate::state::terraform::address::{Source, SourceError};
 
 pub(super) fn provider(name: &str) -> Result<String> {
     let name = name.trim().to_ascii_lowercase();
@@ -14,6 +15,10 @@ pub(super) fn provider(name: &str) -> Result<String> {
     } else {
         Err(Error::usage("a provider's name is like aws or gcp"))
     }
+}
+
+pub(super) fn provider_source(text: &str) -> Result<Source> {
+    text.parse().map_err(|error: SourceError| Error::of(ErrorKind::Usage, error))
 }
 
 /// A provider, or `*` for all.

@@ -52,10 +52,7 @@ impl Writer<'_> {
             if let Some(approvals) = approvals {
                 approvals.check(job, old, &plan)?;
             }
-            Ok(match self.fleet.import_file(job, &plan) {
-                Some(imports) => Choice::ReplaceAfter(imports, new.into()),
-                None => Choice::ReplaceWith(new.into()),
-            })
+            Ok(Choice::Replace { new: new.into(), imports: self.fleet.import_file(job, &plan) })
         })?;
         note_flaw(&mut plan, outcome);
         Ok(self.fleet.applied(job, plan))
@@ -84,7 +81,7 @@ impl Writer<'_> {
         let (state, purpose) = (&Address::of_file(path), Purpose::Copy { journal: self.journal });
         self.guard.tidy(state)?;
         let choose =
-            |old: &Bytes| Ok(if *old == new { Choice::Keep } else { Choice::ReplaceWith(new) });
+            |old: &Bytes| Ok(if *old == new { Choice::Keep } else { Choice::replace_with(new) });
         self.guard.write(&Write { state, purpose, skips_lock: false, seen: None }, choose)
     }
 }

@@ -16,7 +16,9 @@ use super::selection::Selection;
 use super::target::{Target, TargetKind, TargetOptions};
 use crate::error::Error;
 use crate::plan::Workdir;
-use crate::store::local::{FoundFile, find_in_folder, find_workspaces, read_limited};
+use crate::store::local::{
+    FoundFile, WORKSPACES_FOLDER, find_in_folder, find_workspaces, read_limited,
+};
 use crate::store::{Store, start_runtime};
 
 /// What the targets lead to.
@@ -82,7 +84,7 @@ impl Discovery {
         let mut states = HashMap::<PathBuf, usize>::new();
         self.all().filter_map(folder).for_each(|it| *states.entry(it).or_default() += 1);
         let has_several =
-            |it: PathBuf| states.get(&it) != Some(&1) || it.join("terraform.tfstate.d").exists();
+            |it: PathBuf| states.get(&it) != Some(&1) || it.join(WORKSPACES_FOLDER).exists();
         for job in &mut self.jobs {
             let is_piped = job.contents.is_some();
             let is_in_doubt = is_one_environment || is_piped || job.may_have_siblings;

@@ -53,9 +53,17 @@ pub(super) enum Purpose<'a> {
 /// What to do with the bytes that a state holds under its lock.
 pub(super) enum Choice {
     Keep,
-    ReplaceWith(Bytes),
-    /// The same, once the file has been written.
-    ReplaceAfter(ImportFile, Bytes),
+    /// `imports` is written first.
+    Replace {
+        new: Bytes,
+        imports: Option<ImportFile>,
+    },
+}
+
+impl Choice {
+    pub(super) fn replace_with(new: impl Into<Bytes>) -> Self {
+        Self::Replace { new: new.into(), imports: None }
+    }
 }
 
 pub(super) enum WriteOutcome {
@@ -136,10 +144,8 @@ impl Guard {
         let attempt = write.attempt()?;
         let result = self.with_lock(write.state, locking, write.seen, |locked| {
             let old = locked.read()?;
-            let (imports, new) = match choose(&old)? {
-                Choice::Keep => return Ok(WriteOutcome::Kept),
-                Choice::ReplaceWith(new) => (None, new),
-                Choice::ReplaceAfter(imports, new) => (Some(imports), new),
+            let Choice::Replace { new, imports } = choose(&old)? else {
+                return Ok(WriteOutcome::Kept);
             };
             write.check(locked, &old, &new)?;
             let written = after_imports(imports, |imports| match &attempt {

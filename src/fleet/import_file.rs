@@ -46,10 +46,24 @@ pub(super) fn after_imports<T>(
     file: Option<ImportFile>,
     write_state: impl FnOnce(Option<WrittenFile>) -> Result<T>,
 ) -> Result<T> {
-    match file {
-        Some(file) => file.write_before(|written| write_state(Some(written))),
-        None => write_state(None),
+    let Some(file) = file else { return write_state(None) };
+    let failed = |cause| {
+        Error::new(ErrorKind::Io, format!("cannot write {}", file.path.display()))
+            .caused_by(cause)
+            .hint("the state was left alone")
+            .hint("correct that and run again")
+    };
+    let path = std::path::absolute(&file.path).map_err(failed)?;
+    let is_new = !holds(&path, &file.text);
+    if is_new {
+        file.create().map_err(failed)?;
     }
+    let written = WrittenFile { path, sha256: digest(file.text.as_bytes()) };
+    write_state(Some(written.clone())).inspect_err(|error| {
+        if is_new && !matches!(error.kind(), ErrorKind::Unconfirmed | ErrorKind::LockLeft) {
+            written.remove();
+        }
+    })
 }
 
 impl ImportFile {
@@ -96,26 +110,6 @@ impl ImportFile {
             ));
         }
         note
-    }
-
-    fn write_before<T>(&self, write_state: impl FnOnce(WrittenFile) -> Result<T>) -> Result<T> {
-        let failed = |cause| {
-            Error::new(ErrorKind::Io, format!("cannot write {}", self.path.display()))
-                .caused_by(cause)
-                .hint("the state was left alone")
-                .hint("correct that and run again")
-        };
-        let path = std::path::absolute(&self.path).map_err(failed)?;
-        let is_new = !holds(&path, &self.text);
-        if is_new {
-            self.create().map_err(failed)?;
-        }
-        let written = WrittenFile { path, sha256: digest(self.text.as_bytes()) };
-        write_state(written.clone()).inspect_err(|error| {
-            if is_new && !matches!(error.kind(), ErrorKind::Unconfirmed | ErrorKind::LockLeft) {
-                written.remove();
-            }
-        })
     }
 
     fn create(&self) -> io::Result<()> {

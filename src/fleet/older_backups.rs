@@ -43,8 +43,10 @@ impl Backups {
         let (backup, plan) = places.iter().find_map(|&(run, place)| {
             let backup = runs[run].replaced_at(place);
             let old = backup.old_bytes(&job.address).ok()?;
-            let is_own = History::of(&old)?.break_with(&history) != Some(Break::OtherHistory);
-            Some((backup, audit(&old).ok().filter(|plan| is_own && opens(plan))?))
+            if History::of(&old)?.break_with(&history) == Some(Break::OtherHistory) {
+                return None;
+            }
+            Some((backup, audit(&old).ok().filter(opens)?))
         })?;
         let doubt = if plan.coverage.is_in_doubt(&[]) { ", as far as it was checked" } else { "" };
         let way = if digest(now) == backup.entry.after {

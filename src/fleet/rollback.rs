@@ -181,7 +181,7 @@ impl<'a> Restorer<'a> {
                 let oldest;
                 (steps, oldest) = trail.retrace(now);
                 match oldest {
-                    Some(write) => Ok(Choice::ReplaceWith(write.old_bytes(state)?.into())),
+                    Some(write) => Ok(Choice::replace_with(write.old_bytes(state)?)),
                     None => Ok(Choice::Keep),
                 }
             })?;

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::plan::Workdir;
 use crate::state::terraform::address::Source;
 use crate::state::terraform::resource_address::ResourceAddress;
+use crate::store::local::WORKSPACES_FOLDER;
 
 pub(crate) struct Directory {
     pub(super) path: PathBuf,
@@ -31,7 +32,7 @@ impl Directory {
     pub(crate) fn of_state(state: &Path) -> Self {
         let state = std::path::absolute(state).unwrap_or_else(|_| state.to_owned());
         let in_directory = match state.ancestors().nth(2) {
-            Some(workspaces) if workspaces.ends_with("terraform.tfstate.d") => workspaces,
+            Some(workspaces) if workspaces.ends_with(WORKSPACES_FOLDER) => workspaces,
             _ => &state,
         };
         Self::at(in_directory.parent().unwrap_or(&state))

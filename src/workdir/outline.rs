@@ -87,11 +87,11 @@ impl ModuleOutline {
             return Err(Error::config(format!("{} has no .tf file", folder.path.display()))
                 .hint("name the root module with --workdirs, or as `workdir` in a fleet file"));
         }
-        let (resources, calls) = (module.merged("resource", 2)?, module.merged("module", 1)?);
+        let (resources, calls) = (module.blocks("resource", 2)?, module.merged("module", 1)?);
         Ok(Self {
             folder,
             key,
-            resources: resources.iter().map(|it| it.labels.join(".")).collect(),
+            resources: resources.iter().map(|it| it.block.labels.join(".")).collect(),
             providers: providers_of(&module)?,
             calls: calls.iter().map(|it| (it.labels[0].into(), ModuleSource::of(it))).collect(),
         })

@@ -100,8 +100,7 @@ fn a_store_that_takes_no_old_bytes_is_not_given_them() {
     let state = &Store::open(settings).unwrap().state(STATE);
     let write = Write { state, purpose: Purpose::Rollback, skips_lock: false, seen: None };
 
-    let result =
-        Guard::new(LOCK, &rig.data()).write(&write, |_| Ok(Choice::ReplaceWith("0".into())));
+    let result = Guard::new(LOCK, &rig.data()).write(&write, |_| Ok(Choice::replace_with("0")));
 
     assert_eq!(result.err().map(|error| error.kind()), Some(ErrorKind::Refused));
     assert_eq!((rig.get(STATE), rig.has_lock()), (old_state(), false));

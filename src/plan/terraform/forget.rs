@@ -31,6 +31,7 @@ pub(super) fn plan(
         draft.note(&resource.address, &refusal);
         return Ok(None);
     }
+    let succession = succession(target, resource_type);
     for instance in instances {
         let attributes = attributes_of(instance)?;
         let forgotten = Forgotten {
@@ -39,7 +40,7 @@ pub(super) fn plan(
             id: id_in(&attributes),
             is_deposed: instance.object.string("deposed")?.is_some(),
             is_tainted: instance.object.string("status")?.as_deref() == Some("tainted"),
-            succession: succession(target, resource_type),
+            succession: succession.clone(),
         };
         let (address, successor) = (&instance.address, forgotten.import().map(|(it, _)| it));
         let change = draft.change(ChangeKind::Forget, Some(address), resource_type, successor);

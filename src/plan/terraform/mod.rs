@@ -232,9 +232,13 @@ impl<'a> TerraformPlanner<'a, '_> {
         let Standing { raise_to, entry, .. } = attributes;
         // With no binary, conforming would do nothing, and not the work of the repair.
         let conform = census.target.conform && (steps.binary.is_some() || !is_to_repair);
-        let repair = is_to_repair;
-        let action =
-            Action::decide(Grounds { raise_to, is_flat, conform, repair, ..Grounds::default() });
+        let action = Action::decide(Grounds {
+            raise_to,
+            is_flat,
+            conform,
+            repair: is_to_repair,
+            ..Grounds::default()
+        });
         let on_identity = match identity {
             Some(Standing { is_removed: true, .. }) => Some(IdentityAction::Remove),
             Some(Standing { raise_to: Some(to), .. }) => {

@@ -54,10 +54,13 @@ pub(super) fn due<'r>(
     workdir: &dyn Workdir,
 ) -> Option<Finding<'r>> {
     let old = &*resource.resource_type;
-    let mut successors = target.successors?.of_type(Mode::Managed, old).iter();
-    let new = successors.find(|new| check_configuration(resource, new, workdir).is_ok())?;
+    let successors = target.successors?.of_type(Mode::Managed, old);
     // A type that the release lacks has a note of its own.
-    is_known_to_have(target, old).then_some(Finding::RetypeIsDue { old, new })
+    if successors.is_empty() || !is_known_to_have(target, old) {
+        return None;
+    }
+    let new = successors.iter().find(|new| check_configuration(resource, new, workdir).is_ok())?;
+    Some(Finding::RetypeIsDue { old, new })
 }
 
 /// Gives the new address. Unless the configuration has moved there, the next plan destroys it.

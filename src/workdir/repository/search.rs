@@ -9,6 +9,7 @@ use super::pulumi::PROJECT_FILES;
 use super::root::Root;
 use crate::config::file_names;
 use crate::config::terraform::{Module, data_folder, is_module_file};
+use crate::store::local::WORKSPACES_FOLDER;
 use crate::workdir::backend;
 use crate::workdir::modules::is_local_source;
 use crate::workdir::providers::LOCK_FILE;
@@ -125,7 +126,7 @@ fn evidence(folder: &Path, names: &BTreeSet<String>, called: &mut Vec<PathBuf>) 
         called.extend(local.and_then(|source| folder.join(source).canonicalize().ok()));
     }
     let has_run = names.contains("terraform.tfstate")
-        || folder.join("terraform.tfstate.d").is_dir()
+        || folder.join(WORKSPACES_FOLDER).is_dir()
         // An absolute TF_DATA_DIR is every folder's.
         || data_folder(Path::new("")).is_relative() && data_folder(folder).join("terraform.tfstate").is_file();
     let has_block = !matches!(backend::find(&module), Ok(None));

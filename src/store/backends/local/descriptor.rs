@@ -9,7 +9,7 @@ use crate::store::descriptor::{Descriptor, LockRule};
 use crate::system::cleaned;
 
 pub(super) const STATE_FILE: &str = "terraform.tfstate";
-const WORKSPACES_FOLDER: &str = "terraform.tfstate.d";
+pub(crate) const WORKSPACES_FOLDER: &str = "terraform.tfstate.d";
 
 const PATH: Attribute = Attribute::text("path").locates(Locator::or(STATE_FILE).normalised(clean));
 const WORKSPACE_DIR: Attribute =
