@@ -67,6 +67,17 @@ fn dependencies_and_check_results_follow() {
     assert_eq!(without_serial(&sandbox.text(STATE)), without_serial(&format!("{expected:#}")));
 }
 
+#[test]
+fn with_the_last_check_result_the_list_goes_too() {
+    let mut state = one_rule("a");
+    state["check_results"] = json!([check_result(RULE, RULE)]);
+    let sandbox = holding(&state);
+
+    apply(&sandbox, RULES);
+
+    assert_eq!(sandbox.json(STATE).get("check_results"), Some(&Value::Null));
+}
+
 #[rstest]
 #[case::no_successor("azurerm_disk_pool.a", json!({}), "knows of no successor")]
 #[case::another_object("azurerm_mysql_server.a", json!({}), "is azurerm_mysql_flexible_server, and it is not known")]

@@ -106,3 +106,16 @@ fn after_replace_provider_init_no_longer_asks_for_the_old_address(
     real_tools::init(&sandbox, tool).exits(0).never_says("gone/random");
     real_tools::run(&sandbox, &format!("{tool} plan -detailed-exitcode")).exits(0);
 }
+
+#[test]
+#[ignore = "needs real providers"]
+fn an_identity_that_the_provider_declines_to_upgrade_is_removed() {
+    let instance = json!({"attributes": {}, "identity": {"name": ["a"], "namespace": "a"}});
+    let sandbox = holding(&terraform_state("kubernetes_secret", json!([instance])));
+    let options = "--provider kubernetes@3.1.0";
+    run(&sandbox, &format!("plan . {options}")).exits(0).says("upstate apply --repair");
+
+    run(&sandbox, &format!("apply . --auto-approve --repair {options}")).exits(0);
+
+    assert_eq!(sandbox.json(STATE)["resources"][0]["instances"], json!([{"attributes": {}}]));
+}
