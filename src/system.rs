@@ -29,6 +29,17 @@ pub(crate) fn cleaned(path: &Path) -> PathBuf {
     if kept.is_empty() { ".".into() } else { kept.iter().collect() }
 }
 
+/// An absolute path as it is spelt from the current folder, if it lies below that.
+#[cfg(feature = "cli")]
+pub(crate) fn from_here(path: &Path) -> &Path {
+    let inside = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
+    match inside {
+        Some(inside) if inside.as_os_str().is_empty() => Path::new("."),
+        Some(inside) => inside,
+        None => path,
+    }
+}
+
 /// Locks a mutex even after a panic, which must fail one state and not the run.
 pub(crate) fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

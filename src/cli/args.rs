@@ -62,7 +62,7 @@ pub(super) enum Command {
     /// Show or change the staged rollout of "a missing schema version means 0"
     #[command(subcommand)]
     Rollout(rollout::Command),
-    /// Compare a working directory's backend or state store with what init recorded
+    /// Say where a repository's states are, or whether a backend changed since init
     #[command(subcommand)]
     Backend(backend::Command),
     /// List, record and verify what upstate knows of providers

@@ -22,6 +22,8 @@ pub(super) enum SchemaName {
     Fleet,
     /// The JSON of backend check
     Backend,
+    /// The JSON of backend list
+    Roots,
     /// The JSON of rollback
     Rollback,
     /// The JSON of rollout
@@ -40,7 +42,8 @@ pub(super) fn print(name: SchemaName) -> Result<Exit> {
         SchemaName::Report => written.into_root_schema_for::<json::Report>(),
         SchemaName::Check => written.into_root_schema_for::<check::Report>(),
         SchemaName::Fleet => read.into_root_schema_for::<FleetFile>(),
-        SchemaName::Backend => written.into_root_schema_for::<backend::Report>(),
+        SchemaName::Backend => written.into_root_schema_for::<backend::check::Report>(),
+        SchemaName::Roots => written.into_root_schema_for::<backend::list::Report>(),
         SchemaName::Rollback => written.into_root_schema_for::<rollback::Report>(),
         SchemaName::Rollout => written.into_root_schema_for::<rollout::Report>(),
         SchemaName::Runs => written.into_root_schema_for::<runs::List>(),

@@ -7,8 +7,10 @@ use clap::{ArgAction, Args};
 
 use super::format::OutputFormat;
 use super::values::{any_provider, duration};
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::fleet::GivenSetting;
 use crate::store::Locking;
+use crate::workdir::settings_in_file;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Shared options")]
@@ -56,22 +58,36 @@ impl Shared {
 
 #[derive(Args)]
 pub(super) struct BackendConfig {
-    /// A setting for URL targets, as a backend block spells it. With --workdirs, as given to init
-    #[arg(long, value_name = "NAME=VALUE")]
+    /// A setting for URL targets, as a backend block spells it, or a file of them. With --workdirs,
+    /// as given to init, and a * in the file's name stands for each environment
+    #[arg(long, value_name = "NAME=VALUE|FILE")]
     pub(super) backend_config: Vec<String>,
 }
 
 impl BackendConfig {
     /// Not a parser of clap's, whose errors quote the value.
-    pub(super) fn pairs(&self) -> Result<Vec<(String, String)>> {
-        let mut pairs = Vec::new();
+    pub(super) fn settings(&self) -> Result<Vec<GivenSetting>> {
+        let mut settings = Vec::new();
         for text in &self.backend_config {
-            let Some((name, value)) = text.split_once('=') else {
-                let error = Error::usage("write -backend-config=NAME=VALUE");
-                return Err(error.hint("a fleet file can hold many settings"));
-            };
-            pairs.push((name.trim().to_owned(), value.to_owned()));
+            match text.split_once('=') {
+                Some((name, value)) => {
+                    settings.push(GivenSetting {
+                        name: name.trim().into(),
+                        value: value.into(),
+                        file: None,
+                    });
+                }
+                None => {
+                    let of_file =
+                        |(name, value)| GivenSetting { name, value, file: Some(text.clone()) };
+                    settings.extend(settings_in_file(text.as_ref())?.into_iter().map(of_file));
+                }
+            }
         }
-        Ok(pairs)
+        Ok(settings)
+    }
+
+    pub(super) fn pairs(&self) -> Result<Vec<(String, String)>> {
+        Ok(self.settings()?.into_iter().map(|setting| (setting.name, setting.value)).collect())
     }
 }

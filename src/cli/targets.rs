@@ -13,24 +13,32 @@ use super::selecting::{Selecting, warn_of_idle};
 use super::shared::{BackendConfig, Shared};
 use super::spelling;
 use crate::error::{Error, Result};
-use crate::fleet::{self, Backups, DataDir, Discovery, Fleet, Target, default_threads, discover};
+use crate::fleet::file::Listed;
+use crate::fleet::{
+    self, Backups, DataDir, Discovery, Fleet, Purpose, Repository, Target, ViaTool,
+    default_threads, discover,
+};
 use crate::plan::{Options, Repairs};
+use crate::plugin::user_tool;
 use crate::rollout::Rollout;
 use crate::text::masked;
 use crate::workdir::Inputs;
 
 #[derive(Args)]
 pub(super) struct StateArgs {
-    /// A state file, a folder to search, a URL (s3://, azblob://, gs://, postgres://, https://),
-    /// or - for standard input
+    /// A state file, a folder to search, a URL (s3://, azblob://, gs://, postgres://, https://,
+    /// tfe://, pulumi://), or - for standard input
     #[arg(required_unless_present = "fleet", value_name = "TARGET")]
     pub(super) targets: Vec<PathBuf>,
     /// A file that lists targets, each with its own account, locks and provider releases
     #[arg(long, value_name = "FILE")]
     pub(super) fleet: Vec<PathBuf>,
-    /// Take each folder as a repository, and follow its root modules' backends to their states
+    /// Take each folder as a repository, and follow its root modules and Terragrunt units to their states
     #[arg(long)]
     workdirs: bool,
+    /// Have tofu or terraform read and write the backends that upstate lacks. Implies --workdirs
+    #[arg(long, value_name = "TOOL", require_equals = true, value_parser = user_tool::NAMES)]
+    via_tool: Option<Option<String>>,
     #[command(flatten)]
     pub(super) selecting: Selecting,
     #[command(flatten)]
@@ -55,6 +63,17 @@ pub(super) enum Intent<'a> {
     Check,
     /// Only the root modules are, so no store is contacted.
     CheckConfiguration,
+}
+
+impl Intent<'_> {
+    fn purpose(self) -> Purpose {
+        match self {
+            Self::Read => Purpose::Read,
+            Self::Write | Self::CopyTo(_) => Purpose::Write,
+            Self::Check => Purpose::Check,
+            Self::CheckConfiguration => Purpose::CheckConfiguration,
+        }
+    }
 }
 
 impl StateArgs {
@@ -84,7 +103,8 @@ impl StateArgs {
         // A mistake in a pattern is told before a long search.
         self.selecting.selection()?;
         let is_storeless = matches!(intent, Intent::CheckConfiguration);
-        let is_repository = |target: &PathBuf| (self.workdirs || is_storeless) && target.is_dir();
+        let follows_backends = self.workdirs || self.via_tool.is_some() || is_storeless;
+        let is_repository = |target: &PathBuf| follows_backends && target.is_dir();
         let (repositories, others): (Vec<_>, Vec<_>) =
             self.targets.iter().cloned().partition(is_repository);
         if let Some(other) = others.first().filter(|_| is_storeless) {
@@ -96,26 +116,24 @@ impl StateArgs {
             return Err(Error::usage("-backend-config is for URL targets and --workdirs")
                 .hint("a fleet file has its own settings"));
         }
-        let pairs = if has_url { self.settings.pairs()? } else { Vec::new() };
-        let mut targets = Target::of_arguments(&others, &pairs)?;
-        for repository in &repositories {
-            targets.extend(match intent {
-                Intent::Read => Target::all_in(repository, &self.inputs()?, false),
-                Intent::Write | Intent::CopyTo(_) => {
-                    Target::all_in(repository, &self.inputs()?, true)
-                }
-                Intent::Check => Target::to_check(repository, Some(&self.inputs()?)),
-                Intent::CheckConfiguration => Target::to_check(repository, None),
-            });
+        let settings = if has_url { self.settings.settings()? } else { Vec::new() };
+        let mut targets = Target::of_arguments(&others, &settings)?;
+        let (purpose, via_tool) = (intent.purpose(), self.via_tool());
+        for folder in &repositories {
+            targets.extend(Repository::new(folder, self.inputs()?).targets(purpose, via_tool));
         }
         for path in &self.fleet {
             let listed = fleet::file::read(path)?;
-            for name in listed.iter().flat_map(Target::providers).collect::<BTreeSet<_>>() {
+            for name in listed.iter().flat_map(Listed::providers).collect::<BTreeSet<_>>() {
                 spelling::check(name, &path.display().to_string());
             }
-            targets.extend(
-                listed.into_iter().map(|it| if is_storeless { it.without_store() } else { it }),
-            );
+            for entry in listed {
+                match entry {
+                    Listed::Target(target) if is_storeless => targets.push(target.without_store()),
+                    Listed::Target(target) => targets.push(target),
+                    Listed::Repository(it) => targets.extend(it.targets(purpose, via_tool)),
+                }
+            }
         }
         Ok(search(&targets, intent))
     }
@@ -132,6 +150,14 @@ impl StateArgs {
         }
         let fleet = selected(found, &self.selecting, options, self.inputs(), shared)?;
         Ok(Fleet { is_strict: self.criteria.strict, ..fleet })
+    }
+
+    fn via_tool(&self) -> ViaTool<'_> {
+        match &self.via_tool {
+            None => ViaTool::No,
+            Some(None) => ViaTool::Any,
+            Some(Some(name)) => ViaTool::Named(name),
+        }
     }
 
     fn inputs(&self) -> Result<Inputs> {

@@ -1,10 +1,11 @@
 //! The environment variables that a configuration is evaluated with.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 /// It holds secrets, and so is not `Debug`.
 #[derive(Clone, Default)]
-pub(crate) struct Environment(BTreeMap<String, String>);
+pub(crate) struct Environment(Arc<BTreeMap<String, String>>);
 
 impl Environment {
     /// Leaves out the variables that are not UTF-8.
@@ -16,7 +17,11 @@ impl Environment {
 
     /// A variable's value, unless it is unset or empty.
     pub(crate) fn non_empty(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
+        self.get(name).filter(|value| !value.is_empty())
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
     }
 
     /// Every name and its value, even an empty one.
@@ -27,6 +32,6 @@ impl Environment {
 
 impl FromIterator<(String, String)> for Environment {
     fn from_iter<I: IntoIterator<Item = (String, String)>>(variables: I) -> Self {
-        Self(variables.into_iter().collect())
+        Self(Arc::new(variables.into_iter().collect()))
     }
 }

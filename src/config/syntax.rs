@@ -181,6 +181,11 @@ impl SyntaxNode {
         self.place.file.is_json
     }
 
+    /// Whether it is surely no block.
+    pub(crate) fn is_attribute(&self) -> bool {
+        matches!(self.kind, NodeKind::Expression(_) | NodeKind::JsonScalar(_))
+    }
+
     /// A body's attributes and blocks, without JSON's comments.
     pub(crate) fn members(&self) -> impl DoubleEndedIterator<Item = (&str, &Self)> {
         let members = if let NodeKind::Body(members) = &self.kind { &members[..] } else { &[] };

@@ -6,11 +6,19 @@ use aes_gcm::aead::{Aead, AeadInOut};
 use aes_gcm::{Aes256Gcm, KeyInit};
 use sha2::{Digest, Sha256};
 
+use crate::store::Address;
+
 const MAGIC: &[u8] = b"upstate sealed backup 1\n";
 
 /// How journals and backups' names refer to bytes.
 pub(super) fn digest(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
+}
+
+/// How a journal knows a state again: the digest of its bytes, or of its contents where its store
+/// does not keep the bytes.
+pub(super) fn mark(state: &Address, bytes: &[u8]) -> String {
+    digest(&state.comparable(bytes))
 }
 
 /// The file's name. Two states may have the same bytes and different keys.

@@ -77,9 +77,9 @@ impl Discovery {
         idle.exclude
     }
 
-    /// Marks the states that may not be the only one of their directory. `is_one_environment` if
-    /// the backend is configured from outside, so that other settings lead to other states.
-    pub(crate) fn mark_shared_directories(&mut self, is_one_environment: bool) {
+    /// Marks the states that may not be the only one of their directory.
+    /// `is_configured_outside` if the command line gives settings, so that others lead to other states.
+    pub(crate) fn mark_shared_directories(&mut self, is_configured_outside: bool) {
         let folder = |job: &Job| fs::canonicalize(job.directory()?.path()).ok();
         let mut states = HashMap::<PathBuf, usize>::new();
         self.all().filter_map(folder).for_each(|it| *states.entry(it).or_default() += 1);
@@ -87,6 +87,7 @@ impl Discovery {
             |it: PathBuf| states.get(&it) != Some(&1) || it.join(WORKSPACES_FOLDER).exists();
         for job in &mut self.jobs {
             let is_piped = job.contents.is_some();
+            let is_one_environment = is_configured_outside || job.options.is_one_environment;
             let is_in_doubt = is_one_environment || is_piped || job.may_have_siblings;
             job.may_share_directory |= is_in_doubt || folder(job).is_none_or(has_several);
         }

@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 use toml::Spanned;
 
 use super::origin::Origin;
+use super::repository::Repository;
 use super::target::{Target, TargetKind, TargetOptions};
 use crate::engine::target::Release;
 use crate::error::{Error, ErrorKind, Result};
@@ -21,6 +22,7 @@ use crate::store::Settings;
 use crate::store::local::{self, read_head};
 use crate::system::variable;
 use crate::text;
+use crate::workdir::InputFiles;
 
 const MAX_BYTES: usize = 16 << 20;
 
@@ -44,15 +46,23 @@ pub(crate) struct FleetFile {
     target: Vec<Spanned<TargetTable>>,
 }
 
-/// One target. It has either a location or a backend.
+/// One target. It has a location, a backend or a repository.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Target")]
 struct TargetTable {
     /// A URL, or a path from the fleet file's folder: one state, or a place to search.
     location: Option<PathBuf>,
-    /// A backend, for all its workspaces: local, s3, azurerm, gcs, pg or http.
+    /// A backend, for all its workspaces: local, s3, azurerm, gcs, pg, http, cloud or remote.
     backend: Option<String>,
+    /// A folder, from the fleet file's, whose backends are followed as with --workdirs.
+    repository: Option<PathBuf>,
+    /// For a repository, the values of -backend-config. A * in a file's name stands for each environment.
+    #[serde(default)]
+    backend_config: Vec<String>,
+    /// For a repository, the values of -var-file, likewise.
+    #[serde(default)]
+    var_file: Vec<PathBuf>,
     /// The store's settings, under the names of the backend block.
     #[serde(default)]
     settings: Map<String, Value>,
@@ -74,11 +84,28 @@ struct Header {
     version: Spanned<u32>,
 }
 
-pub(crate) fn read(path: &Path) -> Result<Vec<Target>> {
+/// What a target of the file stands for.
+pub(crate) enum Listed {
+    Target(Target),
+    Repository(Box<Repository>),
+}
+
+impl Listed {
+    /// The providers that it is given releases of.
+    pub(crate) fn providers(&self) -> impl Iterator<Item = &str> {
+        let options = match self {
+            Self::Target(target) => &*target.options,
+            Self::Repository(repository) => &repository.options,
+        };
+        options.releases.keys().map(String::as_str)
+    }
+}
+
+pub(crate) fn read(path: &Path) -> Result<Vec<Listed>> {
     read_unnamed(path).map_err(|error| error.at(path.display()))
 }
 
-fn read_unnamed(path: &Path) -> Result<Vec<Target>> {
+fn read_unnamed(path: &Path) -> Result<Vec<Listed>> {
     let bytes = read_head(path, MAX_BYTES + 1)
         .map_err(|error| Error::of(ErrorKind::Io, error).hint("check the path"))?;
     if bytes.len() > MAX_BYTES {
@@ -108,7 +135,7 @@ impl Reader<'_> {
         })
     }
 
-    fn targets(&self) -> Result<Vec<Target>> {
+    fn targets(&self) -> Result<Vec<Listed>> {
         // A later format's keys are no misspellings, so the version is judged first.
         let Header { version } = self.parse()?;
         if *version.get_ref() != 1 {
@@ -131,7 +158,7 @@ impl Reader<'_> {
         index: usize,
         table: &Spanned<TargetTable>,
         mut releases: BTreeMap<String, Release>,
-    ) -> Result<Target> {
+    ) -> Result<Listed> {
         let (span, table) = (table.span(), table.get_ref());
         let folder = self.path.parent().unwrap_or(self.path);
         let workdir = table.workdir.as_ref().map(|workdir| folder.join(workdir));
@@ -141,7 +168,6 @@ impl Reader<'_> {
         }
         releases.extend(self.releases(&table.providers)?);
         let name = format!("{}, target {}", self.path.display(), index + 1);
-        let kind = table.kind(folder, name.clone()).map_err(|error| self.locate(span, error))?;
         let options = TargetOptions {
             origin: Origin::FleetFile(std::path::absolute(self.path).unwrap_or_default(), index),
             workdir,
@@ -149,7 +175,7 @@ impl Reader<'_> {
             skips_lock: table.lock == Some(false),
             ..TargetOptions::default()
         };
-        Ok(Target { kind, options: Arc::new(options), name: Some(name) })
+        table.listed(folder, name, options).map_err(|error| self.locate(span, error))
     }
 
     fn releases(&self, listed: &Releases) -> Result<BTreeMap<String, Release>> {
@@ -183,6 +209,45 @@ fn unquoted(message: &str) -> String {
 
 impl TargetTable {
     /// `name` is how reports would name it if it leads nowhere.
+    fn listed(&self, folder: &Path, name: String, options: TargetOptions) -> Result<Listed> {
+        let files = InputFiles {
+            backend_config: self.backend_config.clone(),
+            var_file: self.var_file.clone(),
+        };
+        let Some(repository) = &self.repository else {
+            if files != InputFiles::default() {
+                return Err(Error::config("backend_config and var_file are for a repository")
+                    .hint("give any other target its settings"));
+            }
+            let kind = self.kind(folder, name.clone())?;
+            return Ok(Listed::Target(Target {
+                kind,
+                options: Arc::new(options),
+                name: Some(name),
+            }));
+        };
+        let has_place = self.location.is_some() || self.backend.is_some() || self.workdir.is_some();
+        if has_place || !self.settings.is_empty() || !self.from_env.is_empty() {
+            return Err(Error::config(
+                "a repository takes no location, backend, workdir or settings",
+            )
+            .hint("give it backend_config"));
+        }
+        let folder = folder.join(repository);
+        if !folder.is_dir() {
+            return Err(
+                Error::config("this target's repository is no folder").hint("check the path")
+            );
+        }
+        let options = TargetOptions { origin: Origin::CommandLine, ..options };
+        Ok(Listed::Repository(Box::new(Repository {
+            folder,
+            inputs: files.to_inputs()?,
+            name,
+            options,
+        })))
+    }
+
     fn kind(&self, folder: &Path, name: String) -> Result<TargetKind> {
         let mut kind = match (&self.location, &self.backend) {
             (Some(location), None) => TargetKind::parse(location, folder),
@@ -190,7 +255,11 @@ impl TargetTable {
                 let unset = |descriptor, _: &_| Ok(Settings::new(descriptor));
                 TargetKind::of_backend(backend, &self.settings, folder, unset)?
             }
-            _ => return Err(Error::config("a target needs either a location or a backend")),
+            _ => {
+                return Err(Error::config(
+                    "a target needs either a location or a backend, or a repository",
+                ));
+            }
         };
         let settings = match &mut kind {
             TargetKind::Remote(settings, _) => settings,

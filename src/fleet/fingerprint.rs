@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::backup::digest;
+use super::backup::{digest, mark};
 use crate::error::{Error, ErrorKind, Result};
 use crate::plan::{Plan, Status};
+use crate::store::Address;
 
 const ANEW: &str = "save and review a new plan";
 
@@ -46,6 +47,7 @@ impl Fingerprint {
     /// The plan that `make` gives for a state with these bytes, if both are what was saved.
     pub(super) fn same_plan(
         &self,
+        state: &Address,
         bytes: &[u8],
         make: impl FnOnce() -> Result<Plan>,
     ) -> Result<Plan> {
@@ -54,7 +56,7 @@ impl Fingerprint {
             let plan = make()?;
             return self.check_plan(&plan).map(|()| plan);
         }
-        if self.written.as_ref() == Some(&now) {
+        if self.written.as_ref().is_some_and(|written| *written == mark(state, bytes)) {
             let plan = make()?;
             if plan.status != Status::Pending {
                 return Ok(plan);

@@ -22,6 +22,7 @@ use crate::state::history::{Break, History};
 use crate::store::local::{folder_of, other_checkpoint, remove_abandoned, write_whole};
 use crate::store::{Address, LockStatus, Locked, Locking, Object, Written, errors};
 use crate::system::{WORTH_A_THREAD, hold, in_parallel};
+use crate::workdir::refuse_if_stale;
 
 pub(crate) struct Guard {
     locking: Locking,
@@ -213,12 +214,12 @@ impl<'a> Write<'a> {
         if let Some(live) = locked.newer_checkpoint()? {
             return Err(superseded(&live));
         }
+        if let Some(path) = self.state.path() {
+            refuse_if_stale(&path, old)?;
+        }
         match self.purpose {
             Purpose::Copy { .. } => check_history(old, new),
-            Purpose::Rollback if !self.state.accepts_old_bytes() => {
-                Err(refused("its store takes no older serial")
-                    .hint("raise the serial in a copy of the backup, and `state push` that"))
-            }
+            Purpose::Rollback if !self.state.accepts_old_bytes() => check_serial_rises(old, new),
             Purpose::Upgrade { .. } | Purpose::Rollback => Ok(()),
         }
     }
@@ -244,6 +245,15 @@ fn check_history(old: &[u8], new: &[u8]) -> Result<()> {
         Some(Break::Older) => "it holds a later state than the copy, by its serial or its time",
     };
     Err(refused(message).hint("move it away, or choose another --out"))
+}
+
+fn check_serial_rises(old: &[u8], new: &[u8]) -> Result<()> {
+    match History::serial_of(old) {
+        Some(serial) if History::serial_of(new) <= Some(serial) => {
+            Err(refused("its store takes no older serial"))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn back_up_and_write(

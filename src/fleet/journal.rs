@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex};
 
 use tempfile::NamedTempFile;
 
-use super::backup::{self, digest};
+use super::backup::{self, digest, mark};
 use super::data_dir::{DataDir, create_private, unwritable};
 use super::import_file::WrittenFile;
 use super::origin::Origin;
@@ -59,7 +59,7 @@ struct Progress {
 pub(super) struct Attempt<'a> {
     run: Arc<OpenRun>,
     whereabouts: Whereabouts,
-    key: Option<&'a [u8; 32]>,
+    state: &'a Address,
 }
 
 impl Journal {
@@ -88,7 +88,7 @@ impl Journal {
             let run = self.open_once(&path)?;
             let whereabouts = Whereabouts::of(state, origin, skips_lock)?;
             hold(&run.begun).write_all(line(&whereabouts)?.as_bytes())?;
-            Ok(Attempt { run, whereabouts, key: state.customer_key() })
+            Ok(Attempt { run, whereabouts, state })
         };
         attempt().map_err(|error| unwritable(SAVE, &path, error))
     }
@@ -196,20 +196,22 @@ impl Attempt<'_> {
     }
 
     fn save(&self, old: &[u8], new: &[u8], imports: Option<WrittenFile>) -> io::Result<usize> {
+        let (state, key) = (self.state, self.state.customer_key());
         let stage = || {
-            let sealed = backup::seal(old, self.key);
+            let sealed = backup::seal(old, key);
             let sealed = sealed.ok_or_else(|| io::Error::other("it cannot be sealed"))?;
             stage(&self.run.path.join(JOURNAL), &sealed)
         };
-        let digests = || (digest(old), digest(new));
+        let digests = || (digest(old), mark(state, new));
         let is_small = old.len() < WORTH_A_THREAD;
         let (staged, (before, after)) =
             if is_small { (stage(), digests()) } else { in_parallel(stage, digests) };
         let Whereabouts { location, mut remote } = self.whereabouts.clone();
         if let Some(remote) = &mut remote {
-            remote.sealed = self.key.map(|key| backup::name(&before, Some(key)));
+            remote.sealed = key.map(|key| backup::name(&before, Some(key)));
         }
-        let entry = JournalEntry { location, before, after, remote, imports };
+        let contents_before = (!state.accepts_old_bytes()).then(|| mark(state, old));
+        let entry = JournalEntry { location, before, after, contents_before, remote, imports };
         let entry = self.run.append(&entry, staged?)?;
         self.run.commit(entry).inspect_err(|_| self.was_not_written(entry))?;
         Ok(entry)

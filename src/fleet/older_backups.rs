@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use super::backup::digest;
+use super::backup::mark;
 use super::data_dir::DataDir;
 use super::job::Job;
 use super::run::{Run, RunFolder};
@@ -49,7 +49,7 @@ impl Backups {
             Some((backup, audit(&old).ok().filter(opens)?))
         })?;
         let doubt = if plan.coverage.is_in_doubt(&[]) { ", as far as it was checked" } else { "" };
-        let way = if digest(now) == backup.entry.after {
+        let way = if mark(&job.address, now) == backup.entry.after {
             let only = shell_word(&globset::escape(&backup.location()));
             format!("`upstate rollback {} --include {only}` restores it", backup.run.id())
         } else {

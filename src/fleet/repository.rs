@@ -1,94 +1,244 @@
-//! From a repository to targets: each root module's backend, and each Pulumi project's stacks.
+//! From a repository to targets: the backend of each root module and unit in each of its
+//! environments, and each Pulumi project's stacks.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::target::{Target, TargetKind};
-use crate::error::{Error, ErrorKind};
+use super::origin::Origin;
+use super::target::{Target, TargetKind, TargetOptions};
+use crate::error::{Error, ErrorKind, Result};
+use crate::plan::{Concern, Note, NoteKind};
+use crate::plugin::user_tool;
 use crate::store::local::live_checkpoint;
-use crate::store::{Scope, Tool, stacks_folder};
-use crate::workdir::{Inputs, Root, Storage};
+use crate::store::{Scope, Settings, Tool, pulumi_cloud, stacks_folder, via_tool};
+use crate::text::shell_word;
+use crate::workdir::{Block, Inputs, NamedInputs, OtherBackend, Root, Storage};
 
-impl Target {
-    /// If `is_writing`, a directory whose states must not be written is a failure, and is not read.
-    pub(crate) fn all_in(repository: &Path, inputs: &Inputs, is_writing: bool) -> Vec<Self> {
-        let roots = Root::find(repository);
-        Self::named(
-            repository,
-            roots.iter().flat_map(|root| Self::of_root(root, inputs, is_writing)),
-        )
+/// A folder whose roots' backends are to be followed.
+pub(crate) struct Repository {
+    pub(super) folder: PathBuf,
+    pub(super) inputs: Inputs,
+    /// What to call it if it holds no state.
+    pub(super) name: String,
+    /// What a fleet file says of all its states.
+    pub(super) options: TargetOptions,
+}
+
+/// What the targets are wanted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Read,
+    /// A directory whose states must not be written is then a failure, and is not read.
+    Write,
+    /// With roots that reach every configuration, whether or not they have states.
+    Check,
+    /// The same, and no backend is followed.
+    CheckConfiguration,
+}
+
+/// Whether the backends that upstate lacks are reached through the user's own tool.
+#[derive(Clone, Copy)]
+pub(crate) enum ViaTool<'a> {
+    No,
+    /// The one that each directory is for.
+    Any,
+    Named(&'a str),
+}
+
+/// One environment of one root.
+pub(super) struct Place<'a> {
+    pub(super) folder: &'a Path,
+    pub(super) environment: Option<String>,
+    inputs: Option<Inputs>,
+    pub(super) storage: Result<Storage>,
+}
+
+impl Repository {
+    pub(crate) fn new(folder: &Path, inputs: Inputs) -> Self {
+        let (name, options) = (folder.display().to_string(), TargetOptions::default());
+        Self { folder: folder.to_owned(), inputs, name, options }
     }
 
-    /// Roots that reach every configuration. Without `inputs`, no backend is followed.
-    pub(crate) fn to_check(repository: &Path, inputs: Option<&Inputs>) -> Vec<Self> {
+    pub(crate) fn targets(&self, purpose: Purpose, via_tool: ViaTool<'_>) -> Vec<Target> {
+        let is_check = matches!(purpose, Purpose::Check | Purpose::CheckConfiguration);
+        let find = if is_check { Root::find_covering } else { Root::find };
+        let roots = find(&self.folder, &self.inputs);
         let mut targets = Vec::new();
-        for root in Root::find_covering(repository) {
-            let own = Self::of_configuration(&root.folder);
-            let mut of_states =
-                inputs.map(|it| Self::of_root(&root, it, false)).unwrap_or_default();
-            if root.is_project() {
-                let error = Error::config("upstate does not read Pulumi programs")
-                    .hint("run `pulumi preview` with the new release");
-                let kind = TargetKind::Unusable { name: root.folder.display().to_string(), error };
-                of_states.push(Self { kind, ..own });
-            } else if of_states.is_empty() {
-                of_states.push(own);
-            } else {
-                for target in &mut of_states {
-                    if let TargetKind::Unusable { error, .. } = &mut target.kind {
-                        *error = error.clone().hint("--config-only leaves the states out");
-                        target.options = Arc::clone(&own.options);
-                    }
-                }
-            }
-            targets.append(&mut of_states);
+        if purpose != Purpose::CheckConfiguration {
+            self.each_place(&roots, &self.inputs.clone().asking_aws(), |root, place| {
+                targets.extend(self.targets_of(root, place, purpose, via_tool));
+            });
         }
-        Self::named(repository, targets.into_iter())
-    }
-
-    fn named(repository: &Path, targets: impl Iterator<Item = Self>) -> Vec<Self> {
-        let targets = targets.chain([Self::new(TargetKind::Nothing, Arc::default())]);
+        for root in roots.iter().filter(|_| is_check) {
+            let kind = match root.why_uncheckable() {
+                Some(error) => {
+                    TargetKind::Unusable { name: root.folder.display().to_string(), error }
+                }
+                None => TargetKind::Nothing,
+            };
+            let options =
+                TargetOptions { workdir: Some(root.folder.clone()), ..self.options.clone() };
+            targets.push(Target::new(kind, Arc::new(options)));
+        }
+        targets.push(Target::new(TargetKind::Nothing, Arc::default()));
+        targets.iter_mut().for_each(|target| target.name = Some(self.name.clone()));
         targets
-            .map(|target| Self { name: Some(repository.display().to_string()), ..target })
-            .collect()
     }
 
-    fn of_root(root: &Root, inputs: &Inputs, is_writing: bool) -> Vec<Self> {
-        let folder = root.folder.as_path();
-        let unusable = |error| {
-            let kind = TargetKind::Unusable { name: folder.display().to_string(), error };
-            vec![Self::new(kind, Arc::default())]
-        };
-        match root.storage(inputs) {
-            Err(error) => unusable(error),
-            Ok(Storage::Backend { refusal: Some(refusal), .. }) if is_writing => unusable(refusal),
-            Ok(Storage::Backend { kind, settings, refusal, on_offer }) => {
-                let mut target = Self::of_backend(&kind, &settings, folder);
-                if let Some((settings, on_offer)) = target.kind.settings().zip(on_offer) {
-                    settings.allow_for_more(&on_offer);
-                }
-                if let Some(why) = refusal.as_ref().map(ToString::to_string) {
-                    // Also said here, since the directory may lead to no state.
-                    tracing::warn!(
-                        "`upstate apply` will refuse {folder:?}: {}",
-                        why.escape_debug()
-                    );
-                    let warning = format!("`upstate apply` will refuse its directory: {why}");
-                    Arc::make_mut(&mut target.options).warning = Some(warning);
-                }
-                vec![target]
-            }
-            Ok(Storage::Pulumi { url, project }) => {
-                let target = |kind| Self::new(kind, Arc::default());
-                stacks(&url, &project, folder).into_iter().map(target).collect()
-            }
-            Ok(Storage::Unreachable { store, command }) => {
-                let error = Error::new(ErrorKind::Store, format!("upstate cannot reach {store}"))
-                    .hint(format!("to upgrade it, run {command}"));
-                unusable(error)
+    /// A pattern that matches nothing in any root is a place too, with no root, that fails.
+    pub(super) fn each_place(
+        &self,
+        roots: &[Root],
+        inputs: &Inputs,
+        mut sink: impl FnMut(Option<&Root>, Place<'_>),
+    ) {
+        let mut idle = inputs.patterns();
+        for root in roots {
+            let environments = if root.is_module() {
+                inputs.environments(&root.folder, &mut idle)
+            } else {
+                vec![NamedInputs { name: None, inputs: Ok(inputs.clone()) }]
+            };
+            for NamedInputs { name, inputs } in environments {
+                let storage = inputs.as_ref().map_err(Error::clone).and_then(|it| root.storage(it));
+                let (folder, inputs) = (&root.folder, inputs.ok());
+                sink(Some(root), Place { folder, environment: name, inputs, storage });
             }
         }
+        for pattern in idle {
+            let error = Error::usage(format!("{pattern} matches no file of any root module"))
+                .hint("a pattern is relative to each directory");
+            sink(
+                None,
+                Place {
+                    folder: &self.folder,
+                    environment: None,
+                    inputs: None,
+                    storage: Err(error),
+                },
+            );
+        }
     }
+
+    fn targets_of(
+        &self,
+        root: Option<&Root>,
+        place: Place<'_>,
+        purpose: Purpose,
+        via_tool: ViaTool<'_>,
+    ) -> Vec<Target> {
+        let Place { folder, environment, inputs, storage } = place;
+        let mut options = self.options.clone();
+        if let Some(inputs) = inputs.filter(|_| root.is_some_and(Root::is_module)) {
+            options.origin = Origin::of_directory(folder, inputs.files());
+            options.is_one_environment = inputs.choose_the_state();
+            options.inputs = Some(inputs);
+        }
+        options.workdir = root.filter(|root| root.is_module()).map(|root| root.folder.clone());
+        let kinds = storage.and_then(|storage| match storage {
+            Storage::Backend(Block { refusal: Some(refusal), .. }) if purpose == Purpose::Write => {
+                Err(refusal)
+            }
+            Storage::Backend(block) => {
+                add_notes(&mut options, &block, folder);
+                Ok(vec![kind_of_block(&block)?])
+            }
+            Storage::Other(OtherBackend { refusal: Some(refusal), .. })
+                if !matches!(via_tool, ViaTool::No) =>
+            {
+                Err(refusal)
+            }
+            other => kinds_of(other, folder, via_tool),
+        });
+        let kinds = kinds.unwrap_or_else(|mut error| {
+            if purpose == Purpose::Check && options.workdir.is_some() {
+                error = error.hint("--config-only leaves the states out");
+            }
+            let which = environment.map(|name| format!(" ({name})")).unwrap_or_default();
+            vec![TargetKind::Unusable { name: format!("{}{which}", folder.display()), error }]
+        });
+        let options = Arc::new(options);
+        kinds.into_iter().map(|kind| Target::new(kind, Arc::clone(&options))).collect()
+    }
+}
+
+pub(super) fn kind_of_block(block: &Block) -> Result<TargetKind> {
+    let mut kind =
+        TargetKind::of_backend(&block.kind, &block.settings, &block.folder, Settings::of_block)?;
+    if let Some((settings, on_offer)) = kind.settings().zip(block.on_offer.as_ref()) {
+        settings.allow_for_more(on_offer);
+    }
+    Ok(kind)
+}
+
+/// The targets of the root in `folder`.
+pub(super) fn kinds_of(
+    storage: Storage,
+    folder: &Path,
+    via_tool: ViaTool<'_>,
+) -> Result<Vec<TargetKind>> {
+    let every_state = |settings| vec![TargetKind::Remote(settings, Scope::Workspaces)];
+    let unreachable =
+        |store: &str| Error::new(ErrorKind::Store, format!("upstate cannot reach {store}"));
+    match storage {
+        Storage::Backend(block) => Ok(vec![kind_of_block(&block)?]),
+        Storage::Other(OtherBackend { heading, folder, tool, .. }) => {
+            let at_hand =
+                || user_tool::NAMES.into_iter().find(|it| user_tool::on_the_path(it).is_some());
+            let program = match via_tool {
+                ViaTool::No => {
+                    return Err(unreachable(&format!("{heading} by itself")).hint(BY_TOOL));
+                }
+                ViaTool::Any => tool.or_else(at_hand).unwrap_or(user_tool::NAMES[0]),
+                ViaTool::Named(name) => name,
+            };
+            via_tool::of_directory(&folder, program).map(every_state)
+        }
+        Storage::Pulumi { url, project } => Ok(stacks(&url, &project, folder)),
+        Storage::PulumiCloud { url, project } => {
+            pulumi_cloud::of_project(&url, &project).map(every_state)
+        }
+        Storage::Unreachable { store, command } => {
+            Err(unreachable(&store).hint(format!("to upgrade it, run {command}")))
+        }
+    }
+}
+
+pub(super) const BY_TOOL: &str =
+    "pass --via-tool, and your own tofu or terraform reads and writes it";
+
+fn add_notes(options: &mut TargetOptions, block: &Block, folder: &Path) {
+    if let Some(why) = block.refusal.as_ref().map(ToString::to_string) {
+        // Also said here, since the directory may lead to no state.
+        tracing::warn!("`upstate apply` will refuse {folder:?}: {}", why.escape_debug());
+        options.warning = Some(format!("`upstate apply` will refuse its directory: {why}"));
+    }
+    if let Some(message) = of_variables(block) {
+        let mut note = Note::new(NoteKind::Warning, message);
+        note.concern = Concern::None;
+        options.notes.push(note);
+        options.is_one_environment = true;
+    }
+    if let Some(message) = of_other_environments(block) {
+        options.notes.push(Note::new(NoteKind::Unchecked, message));
+        options.is_one_environment = true;
+    }
+}
+
+/// Names the variables, and never their values.
+pub(super) fn of_variables(block: &Block) -> Option<String> {
+    let describe = |(name, is_set): (&String, &bool)| {
+        format!("{name} ({})", if *is_set { "set" } else { "unset, so its default was taken" })
+    };
+    let variables: Vec<String> = block.variables.iter().map(describe).collect();
+    (!variables.is_empty()).then(|| format!("its location depends on {}", variables.join(", ")))
+}
+
+pub(super) fn of_other_environments(block: &Block) -> Option<String> {
+    let option = shell_word(&format!("-backend-config={}", block.other_environments.as_ref()?));
+    Some(format!(
+        "its directory has other environments than the one that `init` last ran for; pass {option}"
+    ))
 }
 
 /// Where the backend at `url` keeps the stacks of the project in `folder`.

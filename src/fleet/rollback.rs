@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::backup::digest;
+use super::backup::mark;
+use super::encrypted;
 use super::guard::{Choice, Guard, Purpose, Write, WriteOutcome};
 use super::run::{Replaced, Run};
 use super::run_files::read_begun;
@@ -12,7 +13,13 @@ use super::secrets::Secrets;
 use super::selection::{IdleWords, Selection};
 use super::whereabouts::Whereabouts;
 use crate::error::{Error, ErrorKind, Result};
+use crate::state::StateError;
+use crate::state::contents::with_serial;
+use crate::state::history::History;
 use crate::store::{Address, interrupt};
+
+const RENUMBERED: &str =
+    "its store takes no older serial, so it has its old contents under a new one";
 
 /// What became of one run's write to one state.
 #[derive(Clone, Serialize, JsonSchema)]
@@ -79,12 +86,13 @@ impl<'a> Trail<'a> {
 
     /// Goes back through the writes from the bytes that the state has `now`. Gives what can be
     /// done about each, and the oldest one whose backup is to be put in place.
-    fn retrace(&self, now: &[u8]) -> (Vec<Restoration>, Option<&Replaced<'a>>) {
-        let (mut at, mut oldest, mut steps) = (digest(now), None, Vec::new());
+    fn retrace(&self, state: &Address, now: &[u8]) -> (Vec<Restoration>, Option<&Replaced<'a>>) {
+        let (mut at, mut oldest, mut steps) = (mark(state, now), None, Vec::new());
         for (index, write) in self.writes.iter().enumerate() {
-            let is_earlier = |it: &Replaced<'_>| at == it.entry.before || at == it.entry.after;
+            let is_earlier =
+                |it: &Replaced<'_>| at == it.entry.mark_before() || at == it.entry.after;
             if at == write.entry.after {
-                (at, oldest) = (write.entry.before.clone(), Some(write));
+                (at, oldest) = (write.entry.mark_before().to_owned(), Some(write));
                 steps.push(Restoration::of(write, RestoreStatus::Pending));
             } else if self.writes[index..].iter().any(is_earlier) {
                 steps.push(Restoration::of(write, RestoreStatus::Unchanged));
@@ -95,6 +103,15 @@ impl<'a> Trail<'a> {
             }
         }
         (steps, oldest)
+    }
+
+    fn renumber(&self, old: &[u8], serial: u64) -> Result<Vec<u8>> {
+        match (with_serial(old, serial), &self.state.remote) {
+            (Err(StateError::Encrypted), Some(remote)) => {
+                encrypted::renumber(old, serial, &remote.origin)
+            }
+            (renumbered, _) => Ok(renumbered?),
+        }
     }
 
     /// Deletes the `import` blocks of the writes that are undone, or that a kill prevented.
@@ -155,7 +172,7 @@ impl<'a> Restorer<'a> {
             return Vec::new();
         }
         self.at_state(trail, |state| {
-            let (steps, oldest) = trail.retrace(&state.read()?.bytes);
+            let (steps, oldest) = trail.retrace(state, &state.read()?.bytes);
             oldest.map(|write| write.old_bytes(state)).transpose()?;
             Ok(steps)
         })
@@ -176,19 +193,25 @@ impl<'a> Restorer<'a> {
             self.guard.tidy(state)?;
             let skips_lock = trail.state.skips_lock();
             let write = Write { state, purpose: Purpose::Rollback, skips_lock, seen: None };
-            let mut steps = Vec::new();
+            let (mut steps, mut serial) = (Vec::new(), None);
             let outcome = self.guard.write(&write, |now| {
                 let oldest;
-                (steps, oldest) = trail.retrace(now);
-                match oldest {
-                    Some(write) => Ok(Choice::replace_with(write.old_bytes(state)?)),
-                    None => Ok(Choice::Keep),
+                (steps, oldest) = trail.retrace(state, now);
+                let Some(write) = oldest else { return Ok(Choice::Keep) };
+                let old = write.old_bytes(state)?;
+                if !state.accepts_old_bytes() {
+                    serial = History::serial_of(now).map(|serial| serial.saturating_add(1));
+                }
+                match serial {
+                    Some(serial) => trail.renumber(&old, serial).map(Choice::replace_with),
+                    None => Ok(Choice::replace_with(old)),
                 }
             })?;
             if let WriteOutcome::Replaced(written) = outcome {
                 for step in steps.iter_mut().filter(|it| it.status == RestoreStatus::Pending) {
                     step.status = RestoreStatus::Restored;
-                    step.message = written.warning();
+                    step.message =
+                        written.warning().or_else(|| serial.map(|_| RENUMBERED.to_owned()));
                 }
             }
             Ok(trail.without_imports(steps))

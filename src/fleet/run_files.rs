@@ -35,7 +35,11 @@ pub(super) struct JournalEntry {
     pub(super) location: PathBuf,
     /// The SHA-256 of the old bytes.
     pub(super) before: String,
+    /// That of the new bytes, or of the new contents where `contents_before` is set.
     pub(super) after: String,
+    /// That of the old contents, for a store that does not keep the bytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) contents_before: Option<String>,
     /// Since version 2.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) remote: Option<Remote>,
@@ -47,6 +51,11 @@ pub(super) struct JournalEntry {
 impl JournalEntry {
     pub(super) fn whereabouts(&self) -> Whereabouts {
         Whereabouts { location: self.location.clone(), remote: self.remote.clone() }
+    }
+
+    /// What the old state is known by, as the new one is by `after`.
+    pub(super) fn mark_before(&self) -> &str {
+        self.contents_before.as_ref().unwrap_or(&self.before)
     }
 
     pub(super) fn is_sealed(&self) -> bool {

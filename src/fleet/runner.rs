@@ -12,6 +12,7 @@ use super::job::Job;
 use super::older_backups::Backups;
 use super::parallel::{REMOTE_THREADS, in_order};
 use super::report::StateReport;
+use super::target::TargetOptions;
 use crate::error::{Error, ErrorKind, Result};
 use crate::plan::{Context, Depth, Note, NoteKind, Options, Plan, Status, Workdir, plan_in};
 use crate::state::StateError;
@@ -143,9 +144,14 @@ impl Fleet<'_> {
     pub(crate) fn plan_bytes(&self, job: &Job, bytes: &[u8], depth: Depth) -> Result<Plan> {
         let plan = || self.plan_freely(job, bytes, depth);
         match &job.expected {
-            Some(expected) => expected.same_plan(bytes, plan),
+            Some(expected) => expected.same_plan(&job.address, bytes, plan),
             None => plan(),
         }
+    }
+
+    /// What a target's directory is evaluated with.
+    pub(super) fn inputs_of<'t>(&'t self, target: &'t TargetOptions) -> Result<&'t Inputs> {
+        target.inputs.as_ref().map_or(self.inputs.as_ref(), Ok).map_err(Error::clone)
     }
 
     /// What has to be written before the state that `plan` leads to.
@@ -161,6 +167,7 @@ impl Fleet<'_> {
                            allow listing, or name each of them by its URL";
             plan.notes.push(Note::new(NoteKind::Unchecked, message.to_owned()));
         }
+        plan.notes.extend_from_slice(&job.options.notes);
         plan.notes.extend(self.import_file(job, &plan).map(|file| file.note()));
         let audit = |backup: &[u8]| self.plan_in_directory(job, backup, Depth::Audit);
         if let Some(note) = plan.notes.iter_mut().find(|it| it.kind == NoteKind::NewerThanTarget)
@@ -182,7 +189,7 @@ impl Fleet<'_> {
         let context = Context { options: &self.options, workdir, releases, depth };
         let plan = match plan_in(bytes, context) {
             Err(StateError::Encrypted) => {
-                let inputs = self.inputs.as_ref().map_err(Error::clone)?;
+                let inputs = self.inputs_of(&job.options)?;
                 encrypted::plan(bytes, context, directory.as_ref(), inputs)?
             }
             plan => plan?,

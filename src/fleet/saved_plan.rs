@@ -215,7 +215,7 @@ impl SavedState {
             workdir: self.workdir.clone(),
             releases,
             skips_lock: self.skips_lock,
-            warning: None,
+            ..TargetOptions::default()
         };
         let address = secrets.open(&self.state, overrides)?;
         let identity = Identity::Other(address.identity());

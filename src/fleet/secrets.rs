@@ -1,21 +1,21 @@
 //! Finds again the secrets that a journal or a saved plan leaves out, where their target was described.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Mutex;
 
-use super::file;
+use super::file::{self, Listed};
 use super::origin::Origin;
-use super::target::{Target, TargetKind};
+use super::repository::kind_of_block;
 use super::whereabouts::Whereabouts;
 use crate::error::Result;
 use crate::store::{Address, Settings};
 use crate::system::hold;
-use crate::workdir::{Directory, Inputs, Root, Storage};
+use crate::workdir::{Block, Directory, Root, Storage};
 
 /// The settings of each fleet file's targets, and of each directory. Each is read once.
 #[derive(Default)]
-pub(super) struct Secrets(Mutex<HashMap<PathBuf, Vec<Option<Settings>>>>);
+pub(super) struct Secrets(Mutex<HashMap<Origin, Vec<Option<Settings>>>>);
 
 impl Secrets {
     /// Finds a state again. `overrides` go over the settings of a remote one.
@@ -26,36 +26,38 @@ impl Secrets {
     ) -> Result<Address> {
         let Some(remote) = &state.remote else { return Ok(Address::of_file(&state.location)) };
         // The environment or the command line may give the secrets just as well.
-        let source =
-            if remote.state.lacks_secrets() { self.settings_of(&remote.origin) } else { None };
-        remote.state.open(source.as_ref(), overrides)
+        let sources = if remote.state.lacks_secrets() {
+            self.settings_of(&remote.origin)
+        } else {
+            Vec::new()
+        };
+        remote.state.open(&sources, overrides)
     }
 
     /// The settings, secrets included, that the origin gives now, as far as they can be read.
-    fn settings_of(&self, origin: &Origin) -> Option<Settings> {
+    fn settings_of(&self, origin: &Origin) -> Vec<Settings> {
         let mut known = hold(&self.0);
         match origin {
-            Origin::CommandLine => None,
+            Origin::CommandLine => Vec::new(),
             Origin::FleetFile(path, index) => {
-                let targets = known.entry(path.clone()).or_insert_with(|| in_fleet_file(path));
-                targets.get(*index)?.clone()
+                let whole_file = known.entry(Origin::FleetFile(path.clone(), 0));
+                let targets = whole_file.or_insert_with(|| in_fleet_file(path));
+                targets.get(*index).into_iter().flatten().cloned().collect()
             }
-            Origin::Workdir(path) => {
-                let targets = known.entry(path.clone()).or_insert_with(|| vec![in_directory(path)]);
-                targets.first()?.clone()
+            Origin::Workdir(directory) | Origin::Environment(directory, _) => {
+                let found =
+                    known.entry(origin.clone()).or_insert_with(|| in_directory(directory, origin));
+                found.iter().flatten().cloned().collect()
             }
         }
     }
 }
 
-fn settings(target: Target) -> Option<Settings> {
-    match target.kind {
-        TargetKind::Remote(settings, _) => Some(settings),
-        _ => None,
-    }
-}
-
 fn in_fleet_file(path: &Path) -> Vec<Option<Settings>> {
+    let settings = |listed| match listed {
+        Listed::Target(mut target) => target.kind.settings().cloned(),
+        Listed::Repository(_) => None,
+    };
     match file::read(path) {
         Ok(targets) => targets.into_iter().map(settings).collect(),
         Err(error) => {
@@ -65,12 +67,19 @@ fn in_fleet_file(path: &Path) -> Vec<Option<Settings>> {
     }
 }
 
-/// The backend that `init` recorded, which needs no variables, or else that of the block.
-fn in_directory(directory: &Path) -> Option<Settings> {
-    let of_block = || match Root::module(directory).storage(&Inputs::new(&[], &[]).ok()?).ok()? {
-        Storage::Backend { kind, settings, .. } => Some((kind, settings)),
+/// The backend that the block gives with the origin's files, and the one that `init` recorded,
+/// which needs no variables.
+fn in_directory(directory: &Path, origin: &Origin) -> Vec<Option<Settings>> {
+    let of_block = match origin.inputs().and_then(|it| Root::module(directory).storage(&it)) {
+        Ok(Storage::Backend(block)) => Some(block),
         _ => None,
     };
-    let (kind, block) = Directory::at(directory).recorded_backend().or_else(of_block)?;
-    settings(Target::of_backend(&kind, &block, directory))
+    let of_record = Directory::at(directory).recorded_backend().map(|(kind, settings)| Block {
+        kind,
+        settings,
+        folder: directory.to_owned(),
+        ..Block::default()
+    });
+    let settings = |block: Option<Block>| kind_of_block(&block?).ok()?.settings().cloned();
+    vec![settings(of_block), settings(of_record)]
 }

@@ -9,11 +9,13 @@ use serde_json::{Map, Value};
 use super::origin::Origin;
 use crate::engine::target::Release;
 use crate::error::{Error, Result};
+use crate::plan::Note;
 use crate::store::{
-    Descriptor, Scope, Settings, Tool, descriptor_named, file_url_path, local, no_such_backend,
+    Descriptor, Scope, Settings, Tool, block_descriptor, file_url_path, local, no_such_backend,
     parse_url,
 };
 use crate::text::masked;
+use crate::workdir::Inputs;
 
 pub(super) enum TargetKind {
     Stdin,
@@ -45,6 +47,20 @@ pub(crate) struct TargetOptions {
     pub(crate) skips_lock: bool,
     /// For the report on each state.
     pub(crate) warning: Option<String>,
+    /// For the plan of each state.
+    pub(crate) notes: Vec<Note>,
+    /// What its directory was evaluated with.
+    pub(crate) inputs: Option<Inputs>,
+    /// Other options or environment variables would lead its directory to other states.
+    pub(crate) is_one_environment: bool,
+}
+
+/// One setting of `-backend-config`.
+pub(crate) struct GivenSetting {
+    pub(crate) name: String,
+    pub(crate) value: String,
+    /// The file that has it, if it was not typed.
+    pub(crate) file: Option<String>,
 }
 
 /// One or many states. [`discover`](super::discover()) lists them.
@@ -61,23 +77,28 @@ impl Target {
         Self { kind, options, name: None }
     }
 
-    /// The targets of a command line. Each pair of `backend_config` goes to the URLs that know it.
+    /// The targets of a command line. Each of `backend_config` goes to the URLs that know it.
     pub(crate) fn of_arguments(
         arguments: &[PathBuf],
-        backend_config: &[(String, String)],
+        backend_config: &[GivenSetting],
     ) -> Result<Vec<Self>> {
         let mut kinds: Vec<TargetKind> =
             arguments.iter().map(|argument| TargetKind::parse(argument, Path::new(""))).collect();
         let has_unusable = kinds.iter().any(|kind| matches!(kind, TargetKind::Unusable { .. }));
         let mut stores: Vec<&mut Settings> =
             kinds.iter_mut().filter_map(TargetKind::settings).collect();
-        for (name, value) in backend_config {
+        for GivenSetting { name, value, file } in backend_config {
             // It may have been meant for a target that is unusable. If not, the first says so.
             let is_misspelt = !has_unusable && !stores.iter().any(|it| it.descriptor().knows(name));
+            let place = file.as_deref().unwrap_or("-backend-config");
             for store in &mut stores {
+                // Such a file is another environment's, and so is the lock that it names.
+                if file.is_some() && store.would_be_moved_by(name, value) {
+                    let error = Error::usage(format!("its {name} is not that of a URL target"));
+                    return Err(error.at(place).hint("give the file of that URL's environment"));
+                }
                 if is_misspelt || store.descriptor().knows(name) {
-                    let set = store.set(name, value.as_str().into());
-                    set.map_err(|error| error.at("-backend-config"))?;
+                    store.set(name, value.as_str().into()).map_err(|error| error.at(place))?;
                 }
             }
         }
@@ -90,6 +111,7 @@ impl Target {
     }
 
     /// Every workspace of a root module's backend. `block` is as `init` records it.
+    #[cfg(test)]
     pub(crate) fn of_backend(backend: &str, block: &Map<String, Value>, directory: &Path) -> Self {
         let kind = TargetKind::of_backend(backend, block, directory, Settings::of_block);
         let name = directory.display().to_string();
@@ -102,20 +124,8 @@ impl Target {
         Self::new(kind, Arc::new(options))
     }
 
-    /// A root module alone, whose states are not looked for.
-    pub(super) fn of_configuration(directory: &Path) -> Self {
-        let options =
-            TargetOptions { workdir: Some(directory.to_owned()), ..TargetOptions::default() };
-        Self::new(TargetKind::Nothing, Arc::new(options))
-    }
-
     pub(crate) fn without_store(self) -> Self {
         Self { kind: TargetKind::Nothing, ..self }
-    }
-
-    /// The providers that it is given releases of.
-    pub(crate) fn providers(&self) -> impl Iterator<Item = &str> {
-        self.options.releases.keys().map(String::as_str)
     }
 
     pub(crate) fn is_remote(&self) -> bool {
@@ -173,7 +183,7 @@ impl TargetKind {
         read: impl FnOnce(&'static Descriptor, &Map<String, Value>) -> Result<Settings>,
     ) -> Result<Self> {
         let descriptor =
-            descriptor_named(&backend.to_ascii_lowercase()).ok_or_else(no_such_backend)?;
+            block_descriptor(&backend.to_ascii_lowercase()).ok_or_else(no_such_backend)?;
         if descriptor.name == local::DESCRIPTOR.name {
             let (default, others) = local::workspace_paths(block, folder);
             return Ok(Self::LocalWorkspaces { default, others });

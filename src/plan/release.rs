@@ -1,8 +1,9 @@
-//! Which release of a provider is meant: by the options, a fleet file or the lock file.
+//! Which release of a provider is meant: by the options, a fleet file or the directory.
 
 use semver::Version;
 
 use super::context::Context;
+use super::workdir::Workdir;
 use crate::engine::catalogue::Catalogue;
 use crate::engine::target::Release;
 use crate::state::terraform::address::Source;
@@ -16,7 +17,7 @@ pub(super) fn release_for(source: &Source, context: Context<'_>) -> Option<Relea
             Some(newest.map_or(Release::Latest, Release::Exact))
         }
         Some(given) => Some(given),
-        None => pinned_release(source, context.workdir.pins()).cloned().map(Release::Exact),
+        None => pinned_release(source, context.workdir.pins(), context.workdir).map(Release::Exact),
     }
 }
 
@@ -34,10 +35,11 @@ pub(super) fn given_release(
 }
 
 /// Of a provider that is pinned under both hosts, only the lower release is safe.
-pub(super) fn pinned_release<'p>(
+pub(super) fn pinned_release(
     source: &Source,
-    pins: &'p [(Source, Version)],
-) -> Option<&'p Version> {
+    pins: &[(Source, Version)],
+    workdir: &dyn Workdir,
+) -> Option<Version> {
     let own = pins.iter().filter(|(pin, _)| pin.identity() == *source);
-    own.map(|(_, version)| version).min()
+    own.map(|(_, version)| version.clone()).min().or_else(|| workdir.required_release(source))
 }

@@ -234,9 +234,9 @@ fn lock_file_doubt(
         Ok(pins) => pins,
         Err(error) => return Some(LockFileDoubt::Unreadable(error)),
     };
-    match (pinned_release(source, pins), target) {
-        (Some(pinned), Some(Release::Exact(target))) if target > pinned => {
-            Some(LockFileDoubt::Outrun(pinned.clone()))
+    match (pinned_release(source, pins, workdir), target) {
+        (Some(pinned), Some(Release::Exact(target))) if *target > pinned => {
+            Some(LockFileDoubt::Outrun(pinned))
         }
         _ => None,
     }

@@ -18,6 +18,11 @@ pub(crate) trait Workdir {
         Ok(self.pins())
     }
 
+    /// Where there is no lock file, the only release that `required_providers` allows.
+    fn required_release(&self, _: &Source) -> Option<Version> {
+        None
+    }
+
     /// The hashes that the lock file allows for this release. `None` if it does not pin it.
     fn hashes(&self, _: &Source, _: &Version) -> Option<Vec<&str>> {
         None

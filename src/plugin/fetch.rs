@@ -15,9 +15,10 @@ use tempfile::TempDir;
 
 use super::cache::Cache;
 use super::package::Package;
+use super::user_tool::{NAMES, on_the_path, reason_in};
 use crate::error::{Error, ErrorKind, Result};
 use crate::state::terraform::address::{Source, TERRAFORM_HOST};
-use crate::system::{hold, path_in};
+use crate::system::hold;
 
 /// They are about the user's own working directory.
 const UNSET: [&str; 6] = [
@@ -28,8 +29,6 @@ const UNSET: [&str; 6] = [
     "TF_ENCRYPTION",
     "TF_WORKSPACE",
 ];
-/// How much of a tool's error is passed on.
-const MAX_WORDS: usize = 80;
 
 pub(crate) struct Fetcher {
     /// OpenTofu first. There is at least one.
@@ -44,9 +43,7 @@ impl Fetcher {
     pub(crate) const MODULE_KEY: &str = "fetched";
 
     pub(crate) fn on_the_path() -> Result<Self> {
-        let path = path_in("PATH").unwrap_or_default();
-        let find = |name| which::which_in_global(name, Some(&path)).ok()?.next();
-        let tools: Vec<PathBuf> = ["tofu", "terraform"].into_iter().filter_map(find).collect();
+        let tools: Vec<PathBuf> = NAMES.into_iter().filter_map(on_the_path).collect();
         if tools.is_empty() {
             return Err(Error::usage(
                 "--fetch needs `tofu` or `terraform`, and neither is on the PATH",
@@ -160,14 +157,4 @@ fn unwritable(folder: &Path, error: std::io::Error) -> Error {
     Error::new(ErrorKind::Io, format!("cannot write to {}", folder.display()))
         .caused_by(error)
         .hint("correct that, or set UPSTATE_DATA_DIR")
-}
-
-/// The tool's first error on one line, without what it quotes of the configuration, and without
-/// any address that may hold a password or a token.
-fn reason_in(stderr: &str) -> String {
-    let first = stderr.split("Error: ").nth(1).unwrap_or(stderr);
-    let lines = first.lines().filter(|line| !line.starts_with("  "));
-    let words = lines.flat_map(str::split_whitespace).take(MAX_WORDS);
-    let shown = words.map(|word| if word.contains(['@', '?']) { "..." } else { word });
-    shown.collect::<Vec<_>>().join(" ").trim_end_matches('.').to_owned()
 }

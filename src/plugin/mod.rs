@@ -1,7 +1,8 @@
 //! Real provider binaries, over plugin protocol 5 and 6.
 //!
 //! A provider is never configured, inherits nothing from the environment, and never outlives this
-//! process. Only a release that the user or a lock file names is run, or with `--fetch` downloaded.
+//! process. Only a release that the user, a lock file or an exact requirement names is run, or with
+//! `--fetch` downloaded.
 
 mod binary;
 mod cache;
@@ -21,6 +22,7 @@ mod redact;
 mod release_schema;
 mod schema;
 mod supervisor;
+pub(crate) mod user_tool;
 mod value;
 pub(crate) mod verify;
 mod wire;

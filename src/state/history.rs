@@ -55,6 +55,14 @@ impl History {
         Ok(Self::Pulumi { stack, deployed })
     }
 
+    /// `None` if the bytes are no state of Terraform's.
+    pub(crate) fn serial_of(bytes: &[u8]) -> Option<u64> {
+        match Self::of(bytes)? {
+            Self::Terraform { serial, .. } => Some(serial),
+            Self::Pulumi { .. } => None,
+        }
+    }
+
     /// What would be lost if this took the place of `there`.
     pub(crate) fn break_with(&self, there: &Self) -> Option<Break> {
         let (is_same, is_older) = match (self, there) {

@@ -3,6 +3,8 @@
 //! What to edit is decided in [`crate::plan`]; no format knows an upgrader.
 
 pub(crate) mod compression;
+#[cfg(feature = "cli")]
+pub(crate) mod contents;
 mod error;
 #[cfg(feature = "cli")]
 pub(crate) mod history;

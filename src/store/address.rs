@@ -15,6 +15,7 @@ use super::pulumi::Stack;
 use super::recognise::{starts_like_pulumi, starts_like_terraform};
 use super::settings::{LockStatus, Settings};
 use crate::error::{Error, Result};
+use crate::state::contents::contents;
 
 const USUAL_RETRIES: u64 = 5;
 
@@ -112,6 +113,16 @@ impl Address {
     /// Whether its store would take back the bytes that it held before a write.
     pub(crate) fn accepts_old_bytes(&self) -> bool {
         self.store.settings.descriptor.accepts_old_bytes
+    }
+
+    /// What to compare, to know a state of this store again: its bytes, or else its contents.
+    pub(crate) fn comparable<'b>(&self, bytes: &'b [u8]) -> Cow<'b, [u8]> {
+        let contents = if self.accepts_old_bytes() { None } else { contents(bytes) };
+        contents.map_or(bytes.into(), |contents| contents.into_bytes().into())
+    }
+
+    pub(super) fn is_same(&self, one: &[u8], other: &[u8]) -> bool {
+        self.comparable(one) == self.comparable(other)
     }
 
     pub(crate) fn lock_status(&self) -> LockStatus {

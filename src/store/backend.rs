@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::Path;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::HeaderMap;
@@ -87,6 +88,18 @@ pub(super) trait Backend: Send + Sync {
         Ok(Workspaces::default())
     }
 
+    /// Whether a block has one even if no listing shows it. If not, its states are all that
+    /// [`list`](Self::list) gives.
+    fn has_default_workspace(&self) -> bool {
+        true
+    }
+
+    /// The name that reports give a block, found without asking the store: that of its default
+    /// workspace, or a pattern where it has none.
+    fn name_of_block(&self, settings: &Settings) -> Result<String> {
+        Ok(self.workspaces(settings)?.default)
+    }
+
     /// The `key` of the block, if `name` is that of a workspace other than the default.
     fn key_of<'n>(&self, _name: &'n str) -> Option<&'n str> {
         None
@@ -123,6 +136,9 @@ pub(super) trait Handle {
     /// Takes Terraform's lock under `id`. If that changes the state's version, `seen` follows.
     /// [`ErrorKind::Locked`] and [`ErrorKind::Declined`] promise that this try left no part of it.
     fn lock(&mut self, id: &str, seen: Option<&mut Object>) -> Result<()>;
+
+    /// Says how long to wait for a lock that only [`put`](Self::put) can take.
+    fn set_patience(&mut self, _: Duration) {}
 
     /// Removes Terraform's lock if it is held under `id`.
     fn unlock(&mut self, id: &str, holding: Holding) -> Result<()>;
@@ -217,6 +233,13 @@ pub(super) struct Entry {
     pub(super) name: String,
     pub(super) size: u64,
     pub(super) modified: Option<jiff::Timestamp>,
+}
+
+impl Entry {
+    /// For a listing that gives nothing but names.
+    pub(super) fn named(name: String) -> Self {
+        Self { name, size: 0, modified: None }
+    }
 }
 
 #[derive(Default)]

@@ -13,7 +13,8 @@ pub(crate) struct Descriptor {
     pub(super) lock: LockRule,
     /// Whether the lock stays when its holder is killed.
     pub(super) lock_outlives_process: bool,
-    /// Whether a state's old bytes, with their lower serial, can be put back.
+    /// Whether a state's old bytes can be put back, and then be read as they were. If not, states
+    /// are compared by their contents, and a rollback raises the serial.
     pub(super) accepts_old_bytes: bool,
     /// Whether the tools take no bytes for no state, and not for a damaged one.
     pub(super) empty_is_absent: bool,
@@ -56,6 +57,25 @@ impl Descriptor {
 
     pub(crate) fn knows(&self, name: &str) -> bool {
         self.attribute(name).is_some()
+    }
+
+    /// Whether it is a table, whose members are attributes too.
+    pub(super) fn has_members(&self, name: &str) -> bool {
+        let mut outer = self.attributes.iter().filter_map(|it| it.name.split_once('.'));
+        outer.any(|(outer, _)| outer == name)
+    }
+
+    /// Each of the tools' environment variables with the attribute that it stands for, in the
+    /// order in which they are looked at.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = (&'static str, &'static str)> + Clone {
+        let attributes = self.attributes.iter();
+        attributes.flat_map(|it| it.variables.iter().map(|variable| (*variable, it.name)))
+    }
+
+    /// Whether a block gives the attribute, under any of its names.
+    pub(crate) fn is_given_by(&self, name: &str, block: &Map<String, Value>) -> bool {
+        block.contains_key(name)
+            || self.attribute(name).is_some_and(|it| self.in_block(it, block).is_some())
     }
 
     /// The parts of the address at which the tools would look for the state of a block, each

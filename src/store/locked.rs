@@ -55,6 +55,7 @@ impl Address {
         let (started, mut pause) = (Instant::now(), Duration::from_millis(50));
         loop {
             let mut locked = Locked::open(self, seen)?;
+            locked.handle.set_patience(patience);
             let Err(error) = locked.take(id) else { return Ok(locked) };
             let left = patience.saturating_sub(started.elapsed());
             if error.kind() != ErrorKind::Locked || left.is_zero() {
@@ -164,7 +165,7 @@ impl<'a> Locked<'a> {
         // A try whose answer was lost makes the next one fail, as another writer would.
         let was_overtaken = error.kind() == ErrorKind::Changed;
         match self.read_unless(None) {
-            Ok(now) if now.bytes == new => Ok(()),
+            Ok(now) if self.address.is_same(&now.bytes, new) => Ok(()),
             Ok(_) if was_overtaken || !may_have_arrived => Err(error),
             Err(unread) if was_overtaken => Err(unconfirmed(unread)),
             Err(_) if error.kind() == ErrorKind::Declined && !may_have_arrived => Err(error),

@@ -13,6 +13,7 @@ pub(crate) mod backends;
 mod customer_key;
 mod descriptor;
 pub(crate) mod errors;
+mod gate;
 pub(crate) mod interrupt;
 mod lock_info;
 mod locked;
@@ -29,7 +30,10 @@ pub(crate) use address::{Address, Store};
 pub(crate) use attribute::{Attribute, AttributeType, Secrecy};
 pub(crate) use backend::{Object, Scope};
 pub(crate) use backends::local;
-pub(crate) use backends::{attributes_of, descriptor_named, no_such_backend, parse_url};
+pub(crate) use backends::{
+    attributes_of, aws_account, block_descriptor, no_such_backend, parse_url, pulumi_cloud,
+    via_tool,
+};
 pub(crate) use descriptor::Descriptor;
 pub(crate) use lock_info::who;
 pub(crate) use locked::{Locked, Locking, Written};

@@ -81,10 +81,11 @@ impl Saved {
         !self.withheld.is_empty()
     }
 
-    /// Finds the state again. What was withheld comes from `source`, and `overrides` go over all.
+    /// Finds the state again. What was withheld comes from the first of `sources` that leads to
+    /// its store, and `overrides` go over all.
     pub(crate) fn open(
         &self,
-        source: Option<&Settings>,
+        sources: &[Settings],
         overrides: &[(String, String)],
     ) -> Result<Address> {
         let Some(descriptor) = descriptor_named(&self.backend) else {
@@ -97,7 +98,7 @@ impl Saved {
         settings.may_lack_lock = self.may_lack_lock && !overrides.iter().any(names_a_lock);
         settings.tool = self.tool;
         // The file may have been edited since, and one store's secrets must not go to another.
-        let source = source.filter(|source| self.state_in((*source).clone()).is_ok());
+        let source = sources.iter().find(|source| self.state_in((*source).clone()).is_ok());
         let withheld = || self.withheld.iter().filter_map(|name| descriptor.attribute(name));
         for attribute in withheld() {
             if let Some(value) = self.recover(attribute, source) {

@@ -7,7 +7,7 @@ use super::address::{Address, Store};
 use super::backend::{Entry, Scope, Workspaces, all_pages};
 use super::pulumi::{self, Stack};
 use super::recognise::{Presence, SKIPPED_FOLDERS};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 pub(crate) struct Found {
     pub(crate) state: Address,
@@ -23,13 +23,16 @@ pub(crate) struct Found {
 impl Store {
     /// How reports name a scope that could not be searched.
     pub(crate) fn location(self: &Arc<Self>, scope: &Scope) -> String {
+        self.try_location(scope).unwrap_or_else(|_| self.state("").location())
+    }
+
+    /// Where a scope is, or its default workspace. The store is not asked.
+    pub(crate) fn try_location(self: &Arc<Self>, scope: &Scope) -> Result<String> {
         let name = match scope {
             Scope::Name(name) => name.clone(),
-            Scope::Workspaces => {
-                self.backend.workspaces(&self.settings).unwrap_or_default().default
-            }
+            Scope::Workspaces => self.backend.name_of_block(&self.settings)?,
         };
-        self.state(name).location()
+        Ok(self.state(name).location())
     }
 
     pub(crate) fn find(self: &Arc<Self>, scope: &Scope) -> Result<Vec<Found>> {
@@ -72,6 +75,9 @@ impl Store {
     }
 
     fn workspaces(self: &Arc<Self>) -> Result<Vec<Found>> {
+        if !self.backend.has_default_workspace() {
+            return self.listed_workspaces();
+        }
         let Workspaces { default, prefix, suffix } =
             self.retry(|| self.backend.workspaces(&self.settings))?;
         let (mut others, may_have_siblings) = match self.list(&prefix) {
@@ -91,6 +97,16 @@ impl Store {
         let others = others.iter().map(|it| self.named(&it.name, Presence::Optional, it.size));
         let default = Found { may_have_siblings, ..self.named(&default, presence, 0) };
         Ok([default].into_iter().chain(others).collect())
+    }
+
+    fn listed_workspaces(self: &Arc<Self>) -> Result<Vec<Found>> {
+        let listed = self.list("")?;
+        if listed.is_empty() {
+            // These stores hide what a token may not see, and do not say so.
+            return Err(Error::new(ErrorKind::Store, "the store lists nothing that matches")
+                .hint("check the names, and what the token is allowed to see"));
+        }
+        Ok(listed.iter().map(|it| self.named(&it.name, Presence::Optional, 0)).collect())
     }
 
     fn states_among(self: &Arc<Self>, mut entries: Vec<Entry>) -> Vec<Found> {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 use url::Url;
 
-use super::attribute::{AttributeType, ForOneState};
+use super::attribute::{Attribute, AttributeType, ForOneState, Role};
 use super::descriptor::{Descriptor, LockRule};
 use super::tool::Tool;
 use super::url::{query_pairs, web};
@@ -92,7 +92,7 @@ impl Settings {
         };
         match attribute {
             Some(_) if is_unset => {}
-            Some(attribute) if attribute.of_type == AttributeType::Object => {
+            Some(_) if self.descriptor.has_members(name) => {
                 self.set_members(name, value)?;
             }
             Some(attribute) => {
@@ -132,6 +132,16 @@ impl Settings {
             self.set(&name, value.into())?;
         }
         Ok(())
+    }
+
+    /// Whether `name` says where the state is, and has been given another value than `text`.
+    pub(crate) fn would_be_moved_by(&self, name: &str, text: &str) -> bool {
+        let attribute = self.descriptor.attribute(name);
+        let Some(attribute @ Attribute { role: Role::Locates(locator), .. }) = attribute else {
+            return false;
+        };
+        let given = self.values.get(attribute.name).cloned().map(as_text);
+        given.is_some_and(|given| (locator.normalise)(&given) != (locator.normalise)(text))
     }
 
     /// Whether it was set other than by the environment.
@@ -315,7 +325,7 @@ fn as_text(value: Value) -> String {
 }
 
 /// Reads a list or a table that was typed as text, as after `-backend-config`.
-fn structured(value: Value) -> Value {
+pub(super) fn structured(value: Value) -> Value {
     let Some(text) = value.as_str().filter(|text| text.starts_with(['{', '['])) else {
         return value;
     };

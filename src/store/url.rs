@@ -103,6 +103,28 @@ pub(super) fn web(what: &str, text: &str) -> Result<Url> {
     Ok(url)
 }
 
+/// A name as one part of a request's path.
+pub(super) fn segment(name: &str) -> Result<String> {
+    if name.trim_matches('.').is_empty() {
+        return Err(Error::config("a name is empty, or only dots").hint("correct it"));
+    }
+    Ok(escape(name))
+}
+
+/// The root of `HOST[:PORT]`, over HTTPS. `what` names it in errors.
+pub(super) fn of_host(what: &str, host: &str) -> Result<Url> {
+    if host.is_empty() || host.contains(['/', '@', '?', '#', '\\']) {
+        return Err(Error::config(format!("{what} is not a host's name"))
+            .hint("write HOST or HOST:PORT, with no scheme and no credentials"));
+    }
+    web(what, &format!("https://{host}/"))
+}
+
+/// The host, and the port unless it is the scheme's own.
+pub(super) fn host_of(url: &Url) -> &str {
+    &url[Position::BeforeHost..Position::AfterPort]
+}
+
 /// The scheme, host, port and path.
 pub(super) fn shown(url: &Url) -> String {
     url.origin().ascii_serialization() + url.path()

@@ -9,15 +9,17 @@ use semver::Version;
 use super::outline::Outline;
 use super::providers::{self, LockFile};
 use crate::config::terraform::data_folder;
+use crate::config::terragrunt::unit_file;
 use crate::error::{Error, Result};
 use crate::plan::Workdir;
 use crate::state::terraform::address::Source;
 use crate::state::terraform::resource_address::ResourceAddress;
-use crate::store::local::WORKSPACES_FOLDER;
+use crate::store::local::directory_of_state;
 
 pub(crate) struct Directory {
     pub(super) path: PathBuf,
-    lock_file: OnceCell<Result<Rc<LockFile>>>,
+    /// `None` if it has none.
+    lock_file: OnceCell<Option<Result<Rc<LockFile>>>>,
     is_lock_file_needed: Cell<bool>,
     outline: OnceCell<Result<RefCell<Outline>>>,
 }
@@ -28,14 +30,9 @@ impl Directory {
         Self { path: folder.to_owned(), lock_file, is_lock_file_needed, outline }
     }
 
-    /// The directory that a state belongs to: its own, or the one above `terraform.tfstate.d`.
     pub(crate) fn of_state(state: &Path) -> Self {
         let state = std::path::absolute(state).unwrap_or_else(|_| state.to_owned());
-        let in_directory = match state.ancestors().nth(2) {
-            Some(workspaces) if workspaces.ends_with(WORKSPACES_FOLDER) => workspaces,
-            _ => &state,
-        };
-        Self::at(in_directory.parent().unwrap_or(&state))
+        Self::at(directory_of_state(&state))
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -44,7 +41,7 @@ impl Directory {
 
     /// Why the lock file could not be read, if a plan needed it. That plan is then worthless.
     pub(crate) fn lock_file_error(&self) -> Option<&Error> {
-        self.lock_file.get().filter(|_| self.is_lock_file_needed.get())?.as_ref().err()
+        self.lock_file.get().filter(|_| self.is_lock_file_needed.get())?.as_ref()?.as_ref().err()
     }
 
     /// Refuses two lock files that have a provider in common at different releases: a state that
@@ -63,10 +60,10 @@ impl Directory {
         Err(error.hint("make them agree"))
     }
 
-    /// `None` if it cannot be read, which [`Self::lock_file_error`] then tells.
+    /// `None` if there is none, or if it cannot be read, which [`Self::lock_file_error`] then tells.
     fn lock_file(&self) -> Option<&LockFile> {
         self.is_lock_file_needed.set(true);
-        self.read_lock_file().ok()
+        self.read_lock_file()?.ok()
     }
 
     fn outline(&self) -> Result<&RefCell<Outline>> {
@@ -74,8 +71,10 @@ impl Directory {
         self.outline.get_or_init(read).as_ref().map_err(Error::clone)
     }
 
-    fn read_lock_file(&self) -> Result<&LockFile, &Error> {
-        self.lock_file.get_or_init(|| providers::read_lock_file(&self.path)).as_deref()
+    fn read_lock_file(&self) -> Option<Result<&LockFile, &Error>> {
+        let read =
+            || providers::folder_of_lock_file(&self.path).map(|it| providers::read_lock_file(&it));
+        self.lock_file.get_or_init(read).as_ref().map(Result::as_deref)
     }
 }
 
@@ -85,7 +84,15 @@ impl Workdir for Directory {
     }
 
     fn try_pins(&self) -> Result<&[(Source, Version)]> {
-        Ok(&self.read_lock_file().map_err(Error::clone)?.pins)
+        let lock_file = self.read_lock_file().transpose().map_err(Error::clone)?;
+        Ok(lock_file.map_or(&[], |lock_file| &lock_file.pins))
+    }
+
+    fn required_release(&self, source: &Source) -> Option<Version> {
+        if self.read_lock_file().is_some() {
+            return None;
+        }
+        providers::read_exact_requirement(&self.path, source)
     }
 
     /// A release may be pinned under both registries' hosts, whose packages differ.
@@ -101,7 +108,9 @@ impl Workdir for Directory {
     }
 
     fn installed(&self) -> Option<PathBuf> {
-        Some(data_folder(&self.path).join("providers"))
+        let unit = unit_file(&self.path).and_then(|_| providers::read_module(&self.path).ok());
+        let working_folder = unit.as_ref().map_or(&self.path, |unit| &unit.working_folder);
+        Some(data_folder(working_folder).join("providers"))
     }
 
     fn declared(&self, name: &str) -> Result<Vec<Source>> {

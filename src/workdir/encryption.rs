@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use super::directory::Directory;
 use super::inputs::Inputs;
+use super::root_module::module_with_encryption;
 use crate::config::terraform::{Module, at_most_one};
 use crate::config::{ConfigFile, Evaluator, SyntaxNode, Type, Value};
 use crate::error::{Error, Result};
@@ -19,7 +20,7 @@ const MAX_CHAIN: usize = 8;
 impl Directory {
     /// `None` if nothing configures encryption. This reads files: ask only for an encrypted state.
     pub(crate) fn encryption(&self, inputs: &Inputs) -> Result<Option<Encryption>> {
-        read(Some(&Module::read(&self.path)?), inputs)
+        read(Some(&module_with_encryption(&self.path, inputs)?), inputs)
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::modules::{InstalledModules, ModuleFolder, is_local_source};
-use super::providers::declared_in;
+use super::providers::{declared_in, read_module};
 use crate::config::terraform::{Module, ModuleSource};
 use crate::error::{Error, Result};
 use crate::state::terraform::address::Source;
@@ -14,6 +14,8 @@ use crate::state::terraform::resource_address::ResourceAddress;
 /// Each module is read when a question first leads to it.
 pub(super) struct Outline {
     root: Rc<ModuleOutline>,
+    /// Why the root module may have more than is known of it.
+    gap: Option<Error>,
     installed: InstalledModules,
     /// By key: the names of the calls that lead to each, joined by dots.
     called: HashMap<String, Result<Rc<ModuleOutline>>>,
@@ -33,25 +35,39 @@ struct ModuleOutline {
 
 impl Outline {
     pub(super) fn of(directory: &Path) -> Result<Self> {
-        let root = Rc::new(ModuleOutline::read(ModuleFolder::at(directory)?, String::new())?);
-        Ok(Self { root, installed: InstalledModules::of(directory), called: HashMap::new() })
+        let read = read_module(directory)?;
+        let gap = read.gaps.first().cloned();
+        let root =
+            ModuleOutline::of(&read.module, ModuleFolder::at(&read.module.folder)?, String::new());
+        let root = Rc::new(root.map_err(|error| gap.clone().unwrap_or(error))?);
+        let installed = InstalledModules::of(&read.working_folder);
+        Ok(Self { root, gap, installed, called: HashMap::new() })
+    }
+
+    /// The answer where the modules that were read do not have what is asked for.
+    fn not_found(&self) -> Result<bool> {
+        self.gap.clone().map_or(Ok(false), Err)
     }
 
     pub(super) fn declares(&mut self, at: &ResourceAddress<'_>, of_type: &str) -> Result<bool> {
         let mut module = Rc::clone(&self.root);
         for call in &at.calls {
             if !module.calls.contains_key(call.name) {
-                return Ok(false);
+                return self.not_found();
             }
             module = self.callee(&module, call.name)?;
         }
-        Ok(module.resources.contains(&format!("{of_type}.{}", at.name)))
+        if module.resources.contains(&format!("{of_type}.{}", at.name)) {
+            Ok(true)
+        } else {
+            self.not_found()
+        }
     }
 
     /// An error if no module that can be read requires it, and some module cannot be read.
     pub(super) fn requires(&mut self, source: &Source) -> Result<bool> {
         let (mut waiting, mut seen) = (vec![Rc::clone(&self.root)], HashSet::new());
-        let mut answer = Ok(false);
+        let mut answer = self.not_found();
         while let Some(module) = waiting.pop() {
             if module.providers.contains(source) {
                 return Ok(true);
@@ -74,15 +90,14 @@ impl Outline {
         let dot = if caller.key.is_empty() { "" } else { "." };
         let read = |key: &String| {
             let folder = caller.locate(caller.calls[name].as_ref(), key, &self.installed)?;
-            ModuleOutline::read(folder, key.clone()).map(Rc::new)
+            ModuleOutline::of(&Module::read(&folder.path)?, folder, key.clone()).map(Rc::new)
         };
         self.called.entry([&caller.key, dot, name].concat()).or_insert_with_key(read).clone()
     }
 }
 
 impl ModuleOutline {
-    fn read(folder: ModuleFolder, key: String) -> Result<Self> {
-        let module = Module::read(&folder.path)?;
+    fn of(module: &Module, folder: ModuleFolder, key: String) -> Result<Self> {
         if module.is_empty() {
             return Err(Error::config(format!("{} has no .tf file", folder.path.display()))
                 .hint("name the root module with --workdirs, or as `workdir` in a fleet file"));
@@ -92,7 +107,7 @@ impl ModuleOutline {
             folder,
             key,
             resources: resources.iter().map(|it| it.block.labels.join(".")).collect(),
-            providers: providers_of(&module)?,
+            providers: providers_of(module)?,
             calls: calls.iter().map(|it| (it.labels[0].into(), ModuleSource::of(it))).collect(),
         })
     }

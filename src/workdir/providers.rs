@@ -8,7 +8,9 @@ use std::rc::Rc;
 use hcl_edit::expr::Expression;
 use semver::Version;
 
-use crate::config::terraform::Module;
+use super::root_module::RootModule;
+use crate::config::terraform::{Module, exact_version};
+use crate::config::terragrunt::unit_file;
 use crate::config::{ConfigFile, NodeKind, SyntaxNode};
 use crate::error::{Error, Result};
 use crate::state::terraform::address::Source;
@@ -32,7 +34,28 @@ thread_local! {
     /// Most modules of a fleet share a few lock files, and parsing one costs more than a small state.
     static PARSED: RefCell<HashMap<String, Rc<LockFile>>> = RefCell::default();
     /// One folder may hold thousands of states, which are planned one after the other.
-    static LAST_READ: RefCell<Option<(PathBuf, Result<Rc<Module>>)>> = RefCell::default();
+    static LAST_READ: RefCell<Option<(PathBuf, Result<Rc<RootModule>>)>> = RefCell::default();
+}
+
+/// The folder of the lock file that applies to a directory. A unit's own hides its source's.
+pub(super) fn folder_of_lock_file(folder: &Path) -> Option<PathBuf> {
+    let has_one = |folder: &Path| folder.join(LOCK_FILE).symlink_metadata().is_ok();
+    if has_one(folder) {
+        return Some(folder.to_owned());
+    }
+    unit_file(folder)?;
+    Some(read_module(folder).ok()?.module.folder.clone()).filter(|source| has_one(source))
+}
+
+/// The release that the root module's `required_providers` allows alone, if that can be read.
+pub(super) fn read_exact_requirement(folder: &Path, source: &Source) -> Option<Version> {
+    let root = read_module(folder).ok().filter(|root| !root.lacks_an_override)?;
+    let requirements = root.module.requirements().ok()?.into_iter().filter(|requirement| {
+        let implied = || Source::new("hashicorp", requirement.name);
+        requirement.source.as_ref().map_or_else(implied, Source::identity) == *source
+    });
+    let constraints: Vec<&str> = requirements.filter_map(|it| Some(it.constraint?.0)).collect();
+    exact_version(&constraints.join(","))
 }
 
 /// A folder with no lock file pins nothing.
@@ -82,26 +105,26 @@ fn pins_in(root: &SyntaxNode) -> Result<LockFile> {
 }
 
 pub(super) fn read_declared(folder: &Path) -> Result<Declared> {
-    declared_in(&*read_module(folder)?)
+    declared_in(&read_module(folder)?.module)
 }
 
 /// Another provider of the same name in the module's `required_providers`, if that can be read.
 pub(super) fn read_namesake(folder: &Path, stored: &Source) -> Option<Source> {
-    let module = read_module(folder).ok()?;
+    let module = &read_module(folder).ok()?.module;
     let is_namesake = |it: &Source| it.name == stored.name && it.identity() != *stored;
     // Parsing takes several times as long as auditing a state, and as a rule no string is one.
-    let strings = module.texts().flat_map(|text| text.split('"'));
+    let strings = module.files().flat_map(|file| file.text.split('"'));
     let has_name = |it: &&str| {
         it.rsplit_once('/').is_some_and(|(_, name)| name.eq_ignore_ascii_case(&stored.name))
     };
     strings.filter(has_name).flat_map(str::parse).find(is_namesake)?;
-    declared_in(&module).ok()?.into_values().flatten().find(is_namesake)
+    declared_in(module).ok()?.into_values().flatten().find(is_namesake)
 }
 
-fn read_module(folder: &Path) -> Result<Rc<Module>> {
+pub(super) fn read_module(folder: &Path) -> Result<Rc<RootModule>> {
     LAST_READ.with_borrow_mut(|last| {
         last.take_if(|(its_folder, _)| its_folder != folder);
-        let read = || (folder.to_owned(), Module::read(folder).map(Rc::new));
+        let read = || (folder.to_owned(), RootModule::read(folder).map(Rc::new));
         last.get_or_insert_with(read).1.clone()
     })
 }

@@ -91,7 +91,7 @@ fn a_target_may_say_that_it_has_no_lock() {
 #[case::no_target("version = 1", "lists no target")]
 #[case::misspelt("version = 1\n[[target]]\nlocaton = 'a'", "line 3: unknown field `locaton`")]
 #[case::neither("version = 1\n[[target]]", "line 2: a target needs either")]
-#[case::backend("version = 1\n[[target]]\nbackend = 'consul'", "pipe `state pull`")]
+#[case::backend("version = 1\n[[target]]\nbackend = 'consul'", "pass --via-tool")]
 #[case::setting(
     "version = 1\n[[target]]\nbackend = 's3'\nsettings.dynamodb_tabel = 'hunter2'",
     "no setting dynamodb_tabel"

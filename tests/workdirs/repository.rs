@@ -7,6 +7,7 @@ use crate::pulumi_backend::checkpoint;
 use crate::support::*;
 
 const APPLY: &str = "apply --workdirs . --auto-approve";
+const IN_POSTGRES: &str = "name: app\nbackend:\n  url: postgres://db.invalid/stacks\n";
 
 fn local(path: &str) -> String {
     format!("terraform {{\n  backend \"local\" {{\n    path = {path}\n  }}\n}}\n")
@@ -83,12 +84,8 @@ fn a_partial_block_with_no_record_is_an_error(#[values("plan --workdirs .", APPL
 }
 
 #[rstest]
-#[case(
-    "my app/main.tf",
-    "terraform {\n cloud {}\n}",
-    "terraform state pull | upstate apply - | terraform state push -"
-)]
-#[case("my app/Pulumi.yaml", "name: app\n", "pulumi stack import --file")]
+#[case("my app/main.tf", "terraform {\n backend \"consul\" {}\n}", "pass --via-tool")]
+#[case("my app/Pulumi.yaml", IN_POSTGRES, "my app' && t=$(mktemp -d) && pulumi stack export")]
 fn a_store_out_of_reach_gets_its_command(
     #[case] file: &str,
     #[case] text: &str,
@@ -97,7 +94,7 @@ fn a_store_out_of_reach_gets_its_command(
     let sandbox = Sandbox::new();
     sandbox.write(file, text);
 
-    sandbox.run(APPLY).exits(1).says("1 failed").says("my app' && ").says(command);
+    sandbox.run(APPLY).exits(1).says("1 failed").says(command);
 }
 
 #[rstest]
@@ -127,7 +124,7 @@ fn the_command_for_a_stack_imports_only_over_what_it_exported(
     #[case] imports: bool,
 ) {
     let sandbox = Sandbox::new();
-    sandbox.write("Pulumi.yaml", "name: app\n");
+    sandbox.write("Pulumi.yaml", IN_POSTGRES);
     sandbox.write("live.json", old_trail().to_string());
     let said = sandbox.run(APPLY).exits(1).stdout;
     let command = &said[said.find("(cd ").unwrap()..said.find("; fi)").unwrap() + 5];

@@ -8,6 +8,9 @@ use crate::config::terraform::Assignment;
 use crate::error::Result;
 use crate::workdir::Inputs;
 
+const HELP: &str = "Set input variables from a file in the working directory. Where a repository is \
+                    searched, a * stands for each environment";
+
 /// Written by hand, since clap's derive would keep the two options in separate lists.
 pub(in crate::cli) struct Variables(Vec<Assignment>);
 
@@ -23,7 +26,7 @@ impl Args for Variables {
         let option = |name: &'static str| Arg::new(name).long(name).action(ArgAction::Append);
         let pair = option("var").value_name("NAME=VALUE").help("Set an input variable");
         let file = option("var-file").value_name("FILE").value_parser(value_parser!(PathBuf));
-        command.arg(pair).arg(file.help("Set input variables from a file in the working directory"))
+        command.arg(pair).arg(file.help(HELP))
     }
 
     fn augment_args_for_update(command: Command) -> Command {

@@ -24,14 +24,23 @@ pub(crate) struct EvalError {
 
 impl EvalError {
     pub(in crate::config) fn wrong(problem: impl Into<String>) -> Self {
-        Self::new(EvalErrorKind::Catchable, Error::config(problem).hint("correct it"))
+        Self::wrong_but(problem, "correct it")
+    }
+
+    /// The same, where the remedy is not in the expression.
+    pub(in crate::config) fn wrong_but(problem: impl Into<String>, remedy: &str) -> Self {
+        Self::new(EvalErrorKind::Catchable, Error::config(problem).hint(remedy))
     }
 
     /// `what` completes "upstate cannot evaluate ...".
     pub(in crate::config) fn unknown(what: &str) -> Self {
-        let error = Error::config(format!("upstate cannot evaluate {what}"))
-            .hint("write the value out, or take it from a variable");
-        Self::new(EvalErrorKind::Unknown, error)
+        let problem = format!("upstate cannot evaluate {what}");
+        Self::withheld(problem, "write the value out, or take it from a variable")
+    }
+
+    /// For a value that the tool has, and that upstate cannot or will not get.
+    pub(in crate::config) fn withheld(problem: impl Into<String>, remedy: &str) -> Self {
+        Self::new(EvalErrorKind::Unknown, Error::config(problem).hint(remedy))
     }
 
     pub(in crate::config) fn fatal(problem: impl Into<String>, remedy: impl Into<String>) -> Self {

@@ -1,11 +1,12 @@
 //! The evaluator's state and limits, and what it asks of a dialect.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use hcl_edit::expr::FuncCall;
 
+use super::demand::Demand;
 use super::error::EvalError;
 use super::value::{Evaluated, Value};
 use crate::config::hcl;
@@ -21,28 +22,58 @@ const MAX_DEPTH: usize = 400;
 /// A dialect holds what its answers depend on, such as its folder or the path of its file. The kind
 /// of an error that it returns decides whether `try` may catch it.
 pub(crate) trait Dialect {
-    /// The value of `root.name`. It is asked for only when an expression needs it, and only once.
-    /// The evaluator refuses a name that depends on itself.
-    fn reference(&self, evaluator: &Evaluator<'_>, root: &str, name: &str) -> Evaluated;
+    /// The value of `root.name`, which is asked for only when an expression needs it, and only once
+    /// for each demand. The evaluator refuses a name that depends on itself.
+    fn reference(
+        &self,
+        evaluator: &Evaluator<'_>,
+        root: &str,
+        name: &str,
+        demand: &Demand,
+    ) -> Evaluated;
 
     /// The result of a call, whose arguments are not yet evaluated: see [`Evaluator::arguments`].
-    fn call(&self, evaluator: &Evaluator<'_>, call: &FuncCall) -> Evaluated;
+    fn call(&self, evaluator: &Evaluator<'_>, call: &FuncCall, demand: &Demand) -> Evaluated;
+
+    /// Whether `a.b` evaluates only that member of `a`, and so passes over a fault in another.
+    fn is_lazy(&self) -> bool {
+        false
+    }
 }
 
 pub(crate) struct Evaluator<'a> {
     /// Without one, only constants can be evaluated.
     dialect: Option<&'a dyn Dialect>,
-    /// The references met so far, by address.
-    references: RefCell<HashMap<String, Reference>>,
+    memory: Rc<Memory>,
     /// The names that `for` and its like have bound, the innermost last.
     bound: RefCell<Vec<(String, Rc<Value>)>>,
-    spent: Rc<Cell<usize>>,
+    /// Whether `try` or `can` would catch an error here.
+    is_catching: Cell<bool>,
+}
+
+/// An address, and the part of its value that was wanted.
+type Reference = (String, Demand);
+
+/// What the evaluators of one set of names have learnt.
+#[derive(Default)]
+pub(in crate::config) struct Memory {
+    references: RefCell<HashMap<Reference, Evaluated<Rc<Value>>>>,
+    being_evaluated: RefCell<HashSet<String>>,
+    used: Rc<Used>,
+}
+
+/// How much of the limits is used up.
+#[derive(Default)]
+struct Used {
+    bytes: Cell<usize>,
     depth: Cell<usize>,
 }
 
-enum Reference {
-    BeingEvaluated,
-    Done(Evaluated<Rc<Value>>),
+impl Memory {
+    /// For another set of names, which draws on the same limits.
+    pub(in crate::config) fn sibling(&self) -> Rc<Self> {
+        Rc::new(Self { used: Rc::clone(&self.used), ..Self::default() })
+    }
 }
 
 impl<'a> Evaluator<'a> {
@@ -50,25 +81,29 @@ impl<'a> Evaluator<'a> {
         Self::with(Some(dialect), Rc::default())
     }
 
-    /// For what may name nothing and call nothing. It draws on the same budget.
-    pub(crate) fn constants(&self) -> Self {
-        Self::with(None, Rc::clone(&self.spent))
+    /// Goes on where the earlier evaluators with this `memory` stopped.
+    pub(in crate::config) fn resume(dialect: &'a dyn Dialect, memory: &Rc<Memory>) -> Self {
+        Self::with(Some(dialect), Rc::clone(memory))
     }
 
-    fn with(dialect: Option<&'a dyn Dialect>, spent: Rc<Cell<usize>>) -> Self {
-        Self {
-            dialect,
-            references: RefCell::default(),
-            bound: RefCell::default(),
-            spent,
-            depth: Cell::new(0),
-        }
+    /// For what may name nothing and call nothing. It draws on the same budget.
+    pub(crate) fn constants(&self) -> Self {
+        Self::with(None, self.memory.sibling())
+    }
+
+    fn with(dialect: Option<&'a dyn Dialect>, memory: Rc<Memory>) -> Self {
+        Self { dialect, memory, bound: RefCell::default(), is_catching: Cell::new(false) }
     }
 
     /// The value of an attribute. A block counts as a map of its members.
     pub(crate) fn value(&self, node: &SyntaxNode) -> Evaluated {
+        self.part_of(node, &Demand::WHOLE)
+    }
+
+    /// The same, as far as it is wanted.
+    pub(in crate::config) fn part_of(&self, node: &SyntaxNode, demand: &Demand) -> Evaluated {
         let value = self.nested(|| match &node.kind {
-            NodeKind::Expression(expression) => self.eval(expression),
+            NodeKind::Expression(expression) => self.eval_part(expression, demand),
             NodeKind::JsonScalar(serde_json::Value::String(text)) => self.json_string(text),
             NodeKind::JsonScalar(scalar) => Value::from_json(scalar),
             NodeKind::JsonArray(items) => items.iter().map(|item| self.value(item)).collect(),
@@ -79,7 +114,8 @@ impl<'a> Evaluator<'a> {
                 let (mut members, mut marked) = (BTreeMap::new(), false);
                 for (name, member) in node.members() {
                     let name = self.json_string(name)?.peeled(&mut marked).string()?;
-                    if members.insert(name, self.value(member)?).is_some() {
+                    let Some(demand) = demand.of_member(&name) else { continue };
+                    if members.insert(name, self.part_of(member, &demand)?).is_some() {
                         let error = EvalError::fatal("this name is given twice", "remove one");
                         return Err(error.at(&member.place));
                     }
@@ -88,6 +124,24 @@ impl<'a> Evaluator<'a> {
             }
         });
         value.map_err(|error| error.at(&node.place))
+    }
+
+    pub(super) fn is_lazy(&self) -> bool {
+        self.dialect.is_some_and(Dialect::is_lazy)
+    }
+
+    /// What to ask of an expression, if only `demand` is used. Within `try`, a fault in any part
+    /// decides the result.
+    pub(in crate::config) fn narrowed(&self, demand: Demand) -> Demand {
+        if self.is_lazy() && !self.is_catching.get() { demand } else { Demand::WHOLE }
+    }
+
+    /// Evaluates an argument of `try` or `can`.
+    pub(in crate::config) fn catching<T>(&self, work: impl FnOnce() -> T) -> T {
+        let before = self.is_catching.replace(true);
+        let result = work();
+        self.is_catching.set(before);
+        result
     }
 
     /// The value of an expression given as text, as on a command line.
@@ -124,15 +178,15 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Runs one step of evaluation within the limits.
-    pub(super) fn nested(&self, work: impl FnOnce() -> Evaluated) -> Evaluated {
-        let depth = self.depth.get();
+    pub(in crate::config) fn nested(&self, work: impl FnOnce() -> Evaluated) -> Evaluated {
+        let depth = self.memory.used.depth.get();
         if depth > MAX_DEPTH {
             return Err(EvalError::too_large());
         }
         self.spend(64)?;
-        self.depth.set(depth + 1);
+        self.memory.used.depth.set(depth + 1);
         let value = work();
-        self.depth.set(depth);
+        self.memory.used.depth.set(depth);
         let value = value?;
         self.spend(value.weight(0).ok_or_else(EvalError::too_large)?)?;
         Ok(value)
@@ -140,41 +194,50 @@ impl<'a> Evaluator<'a> {
 
     /// Charges work to the budget, counted in bytes.
     pub(in crate::config) fn spend(&self, bytes: usize) -> Evaluated<()> {
-        self.spent.set(self.spent.get().saturating_add(bytes));
-        if self.spent.get() > BUDGET { Err(EvalError::too_large()) } else { Ok(()) }
+        let spent = &self.memory.used.bytes;
+        spent.set(spent.get().saturating_add(bytes));
+        if spent.get() > BUDGET { Err(EvalError::too_large()) } else { Ok(()) }
     }
 
     /// The value of `root.name`.
-    pub(super) fn reference(&self, root: &str, name: &str) -> Evaluated<Rc<Value>> {
+    pub(super) fn reference(&self, root: &str, name: &str, demand: Demand) -> Evaluated<Rc<Value>> {
         let dialect = self.dialect.ok_or_else(|| not_constant("put a string in quotes"))?;
-        let address = format!("{root}.{name}");
-        match self.references.borrow().get(&address) {
-            Some(Reference::Done(value)) => return value.clone(),
-            Some(Reference::BeingEvaluated) => {
-                let problem = format!("{address} depends on itself");
-                return Err(EvalError::fatal(problem, "break the cycle"));
-            }
-            None => {}
+        let Memory { references, being_evaluated, .. } = &*self.memory;
+        let key = (format!("{root}.{name}"), demand);
+        if let Some(value) = references.borrow().get(&key) {
+            return value.clone();
         }
-        self.references.borrow_mut().insert(address.clone(), Reference::BeingEvaluated);
-        let value = self.without_bindings(|| dialect.reference(self, root, name)).map(Rc::new);
-        self.references.borrow_mut().insert(address, Reference::Done(value.clone()));
+        let (address, demand) = &key;
+        if !being_evaluated.borrow_mut().insert(address.clone()) {
+            let problem = format!("{address} depends on itself");
+            return Err(EvalError::fatal(problem, "break the cycle"));
+        }
+        // It was written elsewhere, and so sees neither the names nor the `try` that are here.
+        let elsewhere = Self::resume(dialect, &self.memory);
+        let value = dialect.reference(&elsewhere, root, name, demand).map(Rc::new);
+        being_evaluated.borrow_mut().remove(address);
+        references.borrow_mut().insert(key, value.clone());
         value
     }
 
-    pub(super) fn call(&self, call: &FuncCall) -> Evaluated {
+    pub(super) fn call(&self, call: &FuncCall, demand: &Demand) -> Evaluated {
         let dialect = self.dialect.ok_or_else(|| not_constant("remove the function"))?;
-        dialect.call(self, call)
+        dialect.call(self, call, demand)
     }
 
     /// A call's arguments, with a final `list...` spread out. That list's mark is added to `marked`.
+    /// `demand_on` says what is wanted of the argument at each place.
     pub(in crate::config) fn arguments(
         &self,
         call: &FuncCall,
         marked: &mut bool,
+        demand_on: impl Fn(usize) -> Demand,
     ) -> Evaluated<Vec<Value>> {
-        let mut arguments =
-            call.args.iter().map(|it| self.eval(it)).collect::<Evaluated<Vec<_>>>()?;
+        let mut arguments = Vec::new();
+        for (place, argument) in call.args.iter().enumerate() {
+            let demand = if call.args.expand_final() { Demand::WHOLE } else { demand_on(place) };
+            arguments.push(self.eval_part(argument, &demand)?);
+        }
         if call.args.expand_final()
             && let Some(last) = arguments.pop()
         {

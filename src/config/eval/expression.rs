@@ -8,6 +8,7 @@ use hcl_edit::expr::{
 };
 use hcl_edit::{Decorated, Ident};
 
+use super::demand::Demand;
 use super::error::{EvalError, EvalErrorKind};
 use super::evaluator::Evaluator;
 use super::types::unify;
@@ -15,20 +16,24 @@ use super::value::{Evaluated, Value};
 
 impl Evaluator<'_> {
     pub(in crate::config) fn eval(&self, expression: &Expression) -> Evaluated {
+        self.eval_part(expression, &Demand::WHOLE)
+    }
+
+    pub(super) fn eval_part(&self, expression: &Expression, demand: &Demand) -> Evaluated {
         self.nested(|| match expression {
             Expression::Null(_) => Ok(Value::Null),
             Expression::Bool(truth) => Ok(Value::Bool(*truth.value())),
             Expression::Number(number) => Value::from_number(number.as_f64().unwrap_or(f64::NAN)),
             Expression::String(text) => Ok(text.as_str().into()),
             Expression::Array(items) => items.iter().map(|item| self.eval(item)).collect(),
-            Expression::Object(object) => self.object(object),
+            Expression::Object(object) => self.object(object, demand),
             Expression::StringTemplate(template) => self.template(template),
             Expression::HeredocTemplate(heredoc) => self.template(&heredoc.template),
-            Expression::Parenthesis(inner) => self.eval(inner.inner()),
-            Expression::Variable(_) => self.traversal(expression, &[]),
-            Expression::Traversal(it) => self.traversal(&it.expr, &it.operators),
-            Expression::Conditional(conditional) => self.conditional(conditional),
-            Expression::FuncCall(call) => self.call(call),
+            Expression::Parenthesis(inner) => self.eval_part(inner.inner(), demand),
+            Expression::Variable(_) => self.traversal(expression, &[], demand),
+            Expression::Traversal(it) => self.traversal(&it.expr, &it.operators, demand),
+            Expression::Conditional(conditional) => self.conditional(conditional, demand),
+            Expression::FuncCall(call) => self.call(call, demand),
             Expression::UnaryOp(operation) => self.unary(operation),
             Expression::BinaryOp(operation) => self.binary(operation),
             Expression::ForExpr(each) => self.comprehension(each),
@@ -42,13 +47,17 @@ impl Evaluator<'_> {
 
     /// For an expression whose value is not needed: only a fatal error counts.
     pub(in crate::config) fn unneeded(&self, expression: &Expression) -> Evaluated<Option<Value>> {
-        match self.eval(expression) {
+        self.unneeded_part(expression, &Demand::WHOLE)
+    }
+
+    fn unneeded_part(&self, expression: &Expression, demand: &Demand) -> Evaluated<Option<Value>> {
+        match self.eval_part(expression, demand) {
             Err(error) if error.kind == EvalErrorKind::Fatal => Err(error),
             other => Ok(other.ok()),
         }
     }
 
-    fn object(&self, object: &Object) -> Evaluated {
+    fn object(&self, object: &Object, demand: &Demand) -> Evaluated {
         let (mut members, mut marked) = (BTreeMap::new(), false);
         for (key, value) in object {
             let key = match key {
@@ -56,7 +65,9 @@ impl Evaluator<'_> {
                 ObjectKey::Expression(Expression::Null(_)) => "null".to_owned(),
                 ObjectKey::Expression(key) => self.operand(key, &mut marked)?.string()?,
             };
-            members.insert(key, self.eval(value.expr())?);
+            if let Some(demand) = demand.of_member(&key) {
+                members.insert(key, self.eval_part(value.expr(), &demand)?);
+            }
         }
         Ok(Value::Map(members).marked_if(marked))
     }
@@ -65,12 +76,13 @@ impl Evaluator<'_> {
     fn conditional(
         &self,
         Conditional { cond_expr, true_expr, false_expr, .. }: &Conditional,
+        demand: &Demand,
     ) -> Evaluated {
         let mut marked = false;
         let truth = self.operand(cond_expr, &mut marked)?.bool()?;
         let (taken, other) = if truth { (true_expr, false_expr) } else { (false_expr, true_expr) };
-        let other = self.unneeded(other)?.unwrap_or(Value::Null).peeled(&mut marked);
-        let taken = self.operand(taken, &mut marked)?;
+        let other = self.unneeded_part(other, demand)?.unwrap_or(Value::Null).peeled(&mut marked);
+        let taken = self.eval_part(taken, demand)?.peeled(&mut marked);
         Ok(unify(vec![taken, other])?.swap_remove(0).marked_if(marked))
     }
 

@@ -35,7 +35,13 @@ impl Tiny {
 }
 
 impl Dialect for Tiny {
-    fn reference(&self, evaluator: &Evaluator<'_>, root: &str, name: &str) -> Evaluated {
+    fn reference(
+        &self,
+        evaluator: &Evaluator<'_>,
+        root: &str,
+        name: &str,
+        _: &Demand,
+    ) -> Evaluated {
         self.asked.borrow_mut().push(name.to_owned());
         match (root, self.root.member(name)) {
             ("own", Some(node)) => evaluator.value(node),
@@ -43,15 +49,18 @@ impl Dialect for Tiny {
         }
     }
 
-    fn call(&self, evaluator: &Evaluator<'_>, call: &FuncCall) -> Evaluated {
+    fn call(&self, evaluator: &Evaluator<'_>, call: &FuncCall, demand: &Demand) -> Evaluated {
         match call.name.name.as_str() {
             "here" => Ok(self.file.name.as_str().into()),
-            "twice" => Ok(evaluator.arguments(call, &mut false)?[0].string()?.repeat(2).into()),
+            "twice" => {
+                let arguments = evaluator.arguments(call, &mut false, |_| Demand::WHOLE)?;
+                Ok(arguments[0].string()?.repeat(2).into())
+            }
             "run" => Err(EvalError::unknown("run()")),
             _ => {
                 let base =
                     BaseFolder { path: Path::new("unit"), environment: &Environment::default() };
-                functions::call(evaluator, call, &base)
+                functions::call(evaluator, call, &base, demand)
             }
         }
     }

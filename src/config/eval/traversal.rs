@@ -3,29 +3,50 @@
 use hcl_edit::Decorated;
 use hcl_edit::expr::{Expression, TraversalOperator};
 
+use super::demand::Demand;
 use super::error::EvalError;
 use super::evaluator::Evaluator;
 use super::value::{Evaluated, Value};
 
 type Operators = [Decorated<TraversalOperator>];
 
+/// The name that a step selects, if it takes no evaluating.
+fn name_in(step: &Decorated<TraversalOperator>) -> Option<&str> {
+    match step.value() {
+        TraversalOperator::GetAttr(name) => Some(name.as_str()),
+        TraversalOperator::Index(name) => name.as_str(),
+        _ => None,
+    }
+}
+
+/// What is wanted of a value, if `demand` is wanted of where `steps` lead from it.
+fn before_steps(steps: &Operators, demand: &Demand) -> Demand {
+    let names: Vec<&str> = steps.iter().map_while(name_in).collect();
+    if names.len() == steps.len() { demand.under(&names) } else { Demand::WHOLE.under(&names) }
+}
+
 impl Evaluator<'_> {
-    pub(super) fn traversal(&self, start: &Expression, steps: &Operators) -> Evaluated {
-        let Expression::Variable(root) = start else { return self.walk(&self.eval(start)?, steps) };
+    pub(super) fn traversal(
+        &self,
+        start: &Expression,
+        steps: &Operators,
+        demand: &Demand,
+    ) -> Evaluated {
+        let Expression::Variable(root) = start else {
+            let start = self.eval_part(start, &self.narrowed(before_steps(steps, demand)))?;
+            return self.walk(&start, steps);
+        };
         let root = root.as_str();
         if let Some(value) = self.bound_value(root) {
             return self.walk(&value, steps);
         }
-        let name = steps.first().and_then(|step| match step.value() {
-            TraversalOperator::GetAttr(name) => Some(name.as_str()),
-            TraversalOperator::Index(name) => name.as_str(),
-            _ => None,
-        });
         // A bare word may be a secret that lacks its quotes, so it is not named.
-        let name = name.ok_or_else(|| {
+        let name = steps.first().and_then(name_in).ok_or_else(|| {
             EvalError::fatal("a bare word has no value", "put a string in quotes")
         })?;
-        self.walk(&*self.reference(root, name)?, &steps[1..])
+        let steps = &steps[1..];
+        let demand = if self.is_lazy() { before_steps(steps, demand) } else { Demand::WHOLE };
+        self.walk(&*self.reference(root, name, demand)?, steps)
     }
 
     fn walk(&self, mut value: &Value, steps: &Operators) -> Evaluated {

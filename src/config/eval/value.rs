@@ -140,6 +140,15 @@ impl Value {
         }
     }
 
+    /// A map's member, unless it is missing or null. Null counts as a map with none.
+    pub(crate) fn into_member(self, name: &str) -> Evaluated<Option<Self>> {
+        match self {
+            Self::Null => Ok(None),
+            Self::Map(mut members) => Ok(members.remove(name).filter(|it| *it != Self::Null)),
+            _ => Err(self.expected("a map")),
+        }
+    }
+
     pub(crate) fn is_collection(&self) -> bool {
         matches!(self, Self::List(_) | Self::Set(_) | Self::Map(_))
     }

@@ -47,7 +47,7 @@ pub(super) fn hasher(name: &str) -> Option<fn(&[u8]) -> String> {
 }
 
 /// JSON as Go writes it, which escapes what HTML would obey.
-pub(super) fn json_text(value: &Value) -> String {
+pub(in crate::config) fn json_text(value: &Value) -> String {
     ['<', '>', '&', '\u{2028}', '\u{2029}']
         .into_iter()
         .fold(value.to_json().to_string(), |json, letter| {

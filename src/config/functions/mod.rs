@@ -10,6 +10,8 @@ mod files;
 mod format;
 mod limit;
 mod strings;
+mod yaml;
 
 pub(super) use dispatch::call;
+pub(super) use encodings::json_text;
 pub(super) use files::BaseFolder;

@@ -32,6 +32,13 @@ pub(crate) fn allows(constraint: &str, release: &Version) -> Option<bool> {
     Some(is_allowed && is_eligible)
 }
 
+/// The only release that `constraint` allows, if it names one.
+pub(crate) fn exact_version(constraint: &str) -> Option<Version> {
+    let terms = constraint.split(',').map(|term| term.trim().trim_start_matches('=').trim_start());
+    let (release, _) = terms.into_iter().find_map(version)?;
+    allows(constraint, &release)?.then_some(release)
+}
+
 /// With zeros for the numbers that are left out, and how many were given. A module's may have a `v`.
 fn version(text: &str) -> Option<(Version, usize)> {
     let text = text.strip_prefix('v').unwrap_or(text);

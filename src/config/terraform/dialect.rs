@@ -10,7 +10,7 @@ use super::data_folder::data_folder;
 use super::module::{Module, ModuleBlock};
 use super::variables::{Assignment, InputVariables};
 use crate::config::environment::Environment;
-use crate::config::eval::{Dialect, EvalError, Evaluated, Evaluator};
+use crate::config::eval::{Demand, Dialect, EvalError, Evaluated, Evaluator};
 use crate::config::files::read_text;
 use crate::config::functions::{self, BaseFolder};
 use crate::config::syntax::SyntaxNode;
@@ -29,7 +29,13 @@ pub(crate) struct TerraformDialect<'a> {
 }
 
 impl Dialect for TerraformDialect<'_> {
-    fn reference(&self, evaluator: &Evaluator<'_>, root: &str, name: &str) -> Evaluated {
+    fn reference(
+        &self,
+        evaluator: &Evaluator<'_>,
+        root: &str,
+        name: &str,
+        _: &Demand,
+    ) -> Evaluated {
         let value = match (root, name) {
             ("var", _) => self.variables()?.value(name, &evaluator.constants()),
             ("local", _) => evaluator.value(self.local(name)?),
@@ -45,11 +51,11 @@ impl Dialect for TerraformDialect<'_> {
         value.map_err(EvalError::uncatchable)
     }
 
-    fn call(&self, evaluator: &Evaluator<'_>, call: &FuncCall) -> Evaluated {
+    fn call(&self, evaluator: &Evaluator<'_>, call: &FuncCall, demand: &Demand) -> Evaluated {
         if call.name.namespace.iter().any(|part| part.as_str() != "core") {
             return Err(EvalError::unknown("a provider's function"));
         }
-        functions::call(evaluator, call, &self.base_folder())
+        functions::call(evaluator, call, &self.base_folder(), demand)
     }
 }
 

@@ -4,9 +4,11 @@
 //! syntax of Terraform 0.11, does not keep a folder's backend from being read.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use crate::config::eval::{Evaluated, Value};
 use crate::config::files::file_names;
 use crate::config::syntax::{ConfigFile, HclBlock, SyntaxNode};
 use crate::error::{Error, Result};
@@ -15,6 +17,67 @@ pub(crate) struct Module {
     pub(crate) folder: PathBuf,
     /// The ordinary files by name, then the override files.
     files: Vec<ModuleFile>,
+    pub(super) wrapper: Option<Wrapper>,
+}
+
+/// A tool that lays its own files over a module, and gives values to its variables.
+pub(crate) struct Wrapper {
+    pub(crate) folder: PathBuf,
+    /// The value for a variable that nothing else sets.
+    pub(crate) input: Box<InputLookup>,
+}
+
+type InputLookup = dyn Fn(&str) -> Evaluated<Option<Value>>;
+
+/// What a module is made of, by the files' names.
+#[derive(Default)]
+pub(crate) struct ModuleFiles(BTreeMap<String, Origin>);
+
+enum Origin {
+    OnDisk(PathBuf),
+    Generated(Rc<ConfigFile>),
+}
+
+impl ModuleFiles {
+    /// Each takes the place of an earlier file of its name.
+    pub(crate) fn add_folder(&mut self, folder: &Path) -> Result<()> {
+        for name in file_names(folder)?.into_iter().filter(|name| is_module_file(name)) {
+            let path = folder.join(&name);
+            self.0.insert(name, Origin::OnDisk(path));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn add_generated(&mut self, name: &str, file: Rc<ConfigFile>) {
+        self.0.insert(name.to_owned(), Origin::Generated(file));
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    pub(crate) fn remove(&mut self, name: &str) {
+        self.0.remove(name);
+    }
+
+    pub(crate) fn into_module(self, folder: &Path, wrapper: Option<Wrapper>) -> Result<Module> {
+        let mut files = Vec::new();
+        for (name, origin) in &self.0 {
+            let Some((stem, ending)) = stem_and_ending(name) else { continue };
+            let hiding = format!("{stem}{}", ending.replace(".tf", ".tofu"));
+            if hiding != *name && self.has(&hiding) {
+                continue;
+            }
+            let file = match origin {
+                Origin::OnDisk(path) => ConfigFile::read(path)?,
+                Origin::Generated(file) => Some(Rc::clone(file)),
+            };
+            let (is_override, parsed) = (is_override_file(name), OnceCell::new());
+            files.extend(file.map(|file| ModuleFile { file, is_override, parsed }));
+        }
+        files.sort_by_key(|file| file.is_override);
+        Ok(Module { folder: folder.to_owned(), files, wrapper })
+    }
 }
 
 struct ModuleFile {
@@ -33,29 +96,23 @@ pub(crate) struct ModuleBlock<'a> {
 
 impl Module {
     pub(crate) fn read(folder: &Path) -> Result<Self> {
-        let names = file_names(folder)?;
-        let mut files = Vec::new();
-        for name in &names {
-            let Some((stem, ending)) = stem_and_ending(name) else { continue };
-            let hiding = format!("{stem}{}", ending.replace(".tf", ".tofu"));
-            if hiding != *name && names.contains(&hiding) {
-                continue;
-            }
-            let is_override = stem == "override" || stem.ends_with("_override");
-            if let Some(file) = ConfigFile::read(&folder.join(name))? {
-                files.push(ModuleFile { file, is_override, parsed: OnceCell::new() });
-            }
-        }
-        files.sort_by_key(|file| file.is_override);
-        Ok(Self { folder: folder.to_owned(), files })
+        let mut files = ModuleFiles::default();
+        files.add_folder(folder)?;
+        files.into_module(folder, None)
+    }
+
+    /// Where a file is that the tool would look for in the module's folder.
+    pub(crate) fn locate(&self, name: impl AsRef<Path>) -> PathBuf {
+        let laid_over = self.wrapper.as_ref().map(|wrapper| wrapper.folder.join(&name));
+        laid_over.filter(|path| path.exists()).unwrap_or_else(|| self.folder.join(name))
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         self.files.is_empty()
     }
 
-    pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
-        self.files.iter().map(|it| it.file.text.as_str())
+    pub(crate) fn files(&self) -> impl Iterator<Item = &ConfigFile> {
+        self.files.iter().map(|it| &*it.file)
     }
 
     /// Fails on the first file that is not valid, whatever blocks it holds.
@@ -119,6 +176,10 @@ pub(crate) fn at_most_one<'a>(
 
 pub(crate) fn is_module_file(name: &str) -> bool {
     stem_and_ending(name).is_some()
+}
+
+pub(crate) fn is_override_file(name: &str) -> bool {
+    stem_and_ending(name).is_some_and(|(stem, _)| stem == "override" || stem.ends_with("_override"))
 }
 
 /// `None` for a file that is no part of a module.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::module::{Module, ModuleBlock, at_most_one};
+use super::module::{Module, ModuleBlock, Wrapper, at_most_one};
 use crate::config::environment::Environment;
 use crate::config::eval::{EvalError, Evaluated, Evaluator, Type, Value};
 use crate::config::files::file_names;
@@ -25,6 +25,7 @@ pub(super) struct InputVariables<'a> {
     declared: HashMap<&'a str, Vec<ModuleBlock<'a>>>,
     /// The value that wins.
     given: HashMap<String, Given<'a>>,
+    wrapper: Option<&'a Wrapper>,
 }
 
 enum Given<'a> {
@@ -39,7 +40,7 @@ impl<'a> InputVariables<'a> {
         assignments: &'a [Assignment],
         environment: &'a Environment,
     ) -> Result<Self> {
-        let mut variables = Self::default();
+        let mut variables = Self { wrapper: module.wrapper.as_ref(), ..Self::default() };
         for declaration in module.blocks("variable", 1)? {
             variables.declared.entry(declaration.block.labels[0]).or_default().push(declaration);
         }
@@ -48,17 +49,20 @@ impl<'a> InputVariables<'a> {
                 variables.given.insert(name.to_owned(), Given::Text(text));
             }
         }
-        let names = file_names(&module.folder)?;
+        let mut names = file_names(&module.folder)?;
+        if let Some(wrapper) = &module.wrapper {
+            names.extend(file_names(&wrapper.folder)?);
+        }
         let fixed = ["terraform.tfvars", "terraform.tfvars.json"].map(|name| names.get(name));
         let automatic = names
             .iter()
             .filter(|it| it.ends_with(".auto.tfvars") || it.ends_with(".auto.tfvars.json"));
         for name in fixed.into_iter().flatten().chain(automatic) {
-            variables.take_file(&module.folder.join(name))?;
+            variables.take_file(&module.locate(name))?;
         }
         for assignment in assignments {
             match assignment {
-                Assignment::File(path) => variables.take_file(&module.folder.join(path))?,
+                Assignment::File(path) => variables.take_file(&module.locate(path))?,
                 Assignment::Pair(pair) => {
                     let (name, text) = pair.split_once('=').unwrap_or_default();
                     variables.given.insert(name.to_owned(), Given::Text(text));
@@ -95,7 +99,7 @@ impl<'a> InputVariables<'a> {
 
         let wanted = setting("type").map(|it| Type::of_node(it, constants)).transpose()?;
         let mut given = match self.given.get(name) {
-            None => None,
+            None => self.wrapper.map_or(Ok(None), |wrapper| (wrapper.input)(name))?,
             Some(Given::Attribute(node)) => Some(constants.value(node)?),
             Some(Given::Text(text)) if wanted.as_ref().is_none_or(Type::is_primitive) => {
                 Some((*text).into())

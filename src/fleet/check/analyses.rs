@@ -7,6 +7,7 @@ use std::rc::Rc;
 use crate::check::{Analysis, Call, Finding, FindingKind, analyse, calls_in};
 use crate::config::terraform::Module;
 use crate::error::{Error, Result};
+use crate::fleet::backup::digest;
 use crate::plan::{Context, Reference, reference_for};
 use crate::state::terraform::address::Source;
 use crate::workdir::{ModuleFolder, is_local_source};
@@ -43,8 +44,15 @@ impl<'c> References<'c> {
 
 #[derive(Default)]
 pub(super) struct Analyses {
-    /// By folder, and by whether it was downloaded.
-    done: HashMap<(PathBuf, bool), Vec<Rc<Analysed>>>,
+    done: HashMap<Key, Vec<Rc<Analysed>>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    folder: PathBuf,
+    is_downloaded: bool,
+    /// A digest of its files, if they are not just those in the folder.
+    files: Option<String>,
 }
 
 impl Analyses {
@@ -55,7 +63,19 @@ impl Analyses {
         called_at: Option<&str>,
         references: &mut References<'_>,
     ) -> Rc<Analysed> {
-        Descent { analyses: self, called_at, references, callers: Vec::new() }.module(folder)
+        Descent { analyses: self, called_at, references, callers: Vec::new() }.module(folder, None)
+    }
+
+    /// The same for a unit's module, which has the files of `folder` among others.
+    pub(super) fn of_unit(
+        &mut self,
+        folder: &ModuleFolder,
+        module: &Module,
+        called_at: Option<&str>,
+        references: &mut References<'_>,
+    ) -> Rc<Analysed> {
+        let mut descent = Descent { analyses: self, called_at, references, callers: Vec::new() };
+        descent.module(folder, Some(module))
     }
 }
 
@@ -68,8 +88,14 @@ struct Descent<'d, 'c> {
 }
 
 impl Descent<'_, '_> {
-    fn module(&mut self, folder: &ModuleFolder) -> Rc<Analysed> {
-        let key = (folder.resolved.clone(), self.called_at.is_some());
+    /// Unless the module is `assembled` already, it is the files in the folder.
+    fn module(&mut self, folder: &ModuleFolder, assembled: Option<&Module>) -> Rc<Analysed> {
+        let files = assembled.map(|module| {
+            let parts: Vec<&str> = module.files().flat_map(|it| [&*it.name, &*it.text]).collect();
+            digest(parts.join("\0").as_bytes())
+        });
+        let key =
+            Key { folder: folder.resolved.clone(), is_downloaded: self.called_at.is_some(), files };
         let still_holds = |earlier: &&Rc<Analysed>| {
             earlier.references.iter().all(|(source, its)| self.references.of(source).is_same(its))
         };
@@ -79,17 +105,25 @@ impl Descent<'_, '_> {
         }
         let mut analysed = Analysed::default();
         self.callers.push(folder.resolved.clone());
-        if let Err(error) = self.read(folder, &mut analysed) {
+        let read = match assembled {
+            Some(module) => self.read(folder, module, &mut analysed),
+            None => Module::read(&folder.path).and_then(|it| self.read(folder, &it, &mut analysed)),
+        };
+        if let Err(error) = read {
             analysed.analysis.findings.push(Finding::unchecked(error));
         }
         self.callers.pop();
         Rc::clone(self.analyses.done.entry(key).or_default().push_mut(Rc::new(analysed)))
     }
 
-    fn read(&mut self, folder: &ModuleFolder, analysed: &mut Analysed) -> Result<()> {
-        let module = Module::read(&folder.path)?;
+    fn read(
+        &mut self,
+        folder: &ModuleFolder,
+        module: &Module,
+        analysed: &mut Analysed,
+    ) -> Result<()> {
         let Analysed { analysis, local, remote, references } = analysed;
-        for call in calls_in(&module)? {
+        for call in calls_in(module)? {
             let source = call.source.as_ref().map(|it| it.address.as_str());
             let Some(source) = source.filter(|it| is_local_source(it)) else {
                 remote.push(call);
@@ -109,7 +143,7 @@ impl Descent<'_, '_> {
             references.insert(source.clone(), reference.clone());
             reference.clone()
         };
-        let own = analyse(&module, &outputs.collect(), &mut look_up)?;
+        let own = analyse(module, &outputs.collect(), &mut look_up)?;
         analysis.outputs = own.outputs;
         analysis.findings.extend(own.findings.into_iter().map(|it| self.for_its_owner(it)));
         Ok(())
@@ -124,7 +158,7 @@ impl Descent<'_, '_> {
             let error = Error::config(format!("modules nest more than {MAX_NESTING} deep here"));
             return Err(error.hint("flatten them"));
         }
-        Ok(self.module(&folder))
+        Ok(self.module(&folder, None))
     }
 
     /// Editing a module that was downloaded is no remedy.

@@ -9,7 +9,7 @@ use crate::check::{Call, Finding};
 use crate::config::terraform::ModuleSource;
 use crate::error::{Error, ErrorKind, Result};
 use crate::plugin::Fetcher;
-use crate::workdir::{InstalledModule, InstalledModules, ModuleFolder};
+use crate::workdir::{Inputs, InstalledModule, InstalledModules, ModuleFolder, RootModule};
 
 pub(super) struct Configurations<'f> {
     analyses: Analyses,
@@ -53,13 +53,20 @@ impl<'f> Configurations<'f> {
     pub(super) fn of(
         &mut self,
         root: &Path,
+        inputs: &Inputs,
         references: &mut References<'_>,
     ) -> Result<Configuration> {
-        let module = self.analyses.of(&ModuleFolder::at(root)?, None, references);
-        let installed = Rc::new(InstalledModules::of(root));
-        let mut waiting =
-            vec![Reached { module, installed, prefix: String::new(), called_at: None }];
         let (mut configuration, mut seen) = (Configuration::default(), HashSet::new());
+        let first = match RootModule::of_unit(root, inputs, None)? {
+            Some(unit) => self.of_unit(root, unit, inputs, references, &mut configuration.gaps)?,
+            None => Reached {
+                module: self.analyses.of(&ModuleFolder::at(root)?, None, references),
+                installed: Rc::new(InstalledModules::of(root)),
+                prefix: String::new(),
+                called_at: None,
+            },
+        };
+        let mut waiting = vec![first];
         while let Some(caller) = waiting.pop() {
             if !seen.insert(Rc::as_ptr(&caller.module)) {
                 continue;
@@ -79,6 +86,37 @@ impl<'f> Configurations<'f> {
             configuration.modules.push(caller.module);
         }
         Ok(configuration)
+    }
+
+    fn of_unit(
+        &mut self,
+        folder: &Path,
+        mut unit: RootModule,
+        inputs: &Inputs,
+        references: &mut References<'_>,
+        gaps: &mut Vec<Finding>,
+    ) -> Result<Reached> {
+        let (mut installed, mut prefix) =
+            (Rc::new(InstalledModules::of(&unit.working_folder)), String::new());
+        if let Some(source) = unit.remote.as_ref().filter(|_| unit.lacks_its_source) {
+            match self.fetcher {
+                Some(fetcher) => {
+                    installed = self.fetch(fetcher, &source.address, source.version.as_deref())?;
+                    let copy = installed.at(Fetcher::MODULE_KEY).ok_or_else(none_installed)?.folder;
+                    unit = RootModule::of_unit(folder, inputs, Some(&copy.path))?.unwrap_or(unit);
+                    prefix = format!("{}.", Fetcher::MODULE_KEY);
+                }
+                None => unit.gaps[0] = unit.gaps[0].clone().hint("or pass --fetch"),
+            }
+        }
+        gaps.extend(
+            unit.gaps.iter().map(|gap| Finding::unchecked(gap.clone().at(folder.display()))),
+        );
+        let is_downloaded = unit.remote.is_some() && !unit.lacks_its_source;
+        let called_at = is_downloaded.then(|| format!("the source of {}", folder.display()));
+        let source = ModuleFolder::at(&unit.module.folder)?;
+        let module = self.analyses.of_unit(&source, &unit.module, called_at.as_deref(), references);
+        Ok(Reached { module, installed, prefix, called_at })
     }
 
     fn remote(
@@ -108,8 +146,7 @@ impl<'f> Configurations<'f> {
                 key = Fetcher::MODULE_KEY.to_owned();
                 installed =
                     self.fetch(fetcher, source, version).map_err(|it| call.unchecked(it))?;
-                let lost = || Error::new(ErrorKind::Fetch, "fetching it installed no module");
-                installed.at(&key).ok_or_else(|| call.unchecked(lost().hint("run `init`")))?
+                installed.at(&key).ok_or_else(|| call.unchecked(none_installed()))?
             }
         };
         let InstalledModule { folder, edition } = found;
@@ -134,4 +171,8 @@ impl<'f> Configurations<'f> {
             .or_insert_with(fetch)
             .clone()
     }
+}
+
+fn none_installed() -> Error {
+    Error::new(ErrorKind::Fetch, "fetching it installed no module").hint("run `init`")
 }

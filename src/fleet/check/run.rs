@@ -107,11 +107,11 @@ impl Checker<'_> {
             depth: Depth::Check,
         };
         let mut references = References::new(context);
-        let (mut configuration, error) =
-            match without_panic(|| self.configurations.of(root, &mut references)) {
-                Ok(configuration) => (configuration, directory.lock_file_error().cloned()),
-                Err(error) => (Configuration::default(), Some(error)),
-            };
+        let read = || self.configurations.of(root, self.fleet.inputs_of(target)?, &mut references);
+        let (mut configuration, error) = match without_panic(read) {
+            Ok(configuration) => (configuration, directory.lock_file_error().cloned()),
+            Err(error) => (Configuration::default(), Some(error)),
+        };
         configuration.gaps.extend(error.map(Finding::unchecked));
         for (source, reference) in references.known {
             if let Some(release) = reference.release() {

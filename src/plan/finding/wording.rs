@@ -91,7 +91,7 @@ impl Finding<'_> {
             ))
             .remedy("first follow their notes"),
             Self::PastLockFile { target, pinned } => cause(format!(
-                "the lock file pins {} {pinned}, which may not open a state that is upgraded for \
+                "its directory pins {} {pinned}, which may not open a state that is upgraded for \
                  {target}",
                 target.provider
             ))

@@ -1,6 +1,7 @@
 //! The `backend`, `cloud` or `state_store` block: evaluated, and merged with `-backend-config`.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde_json::Value as Json;
 
@@ -44,6 +45,23 @@ pub(in crate::workdir) fn find(module: &Module) -> Result<Option<(&'static str, 
     Ok(found.into_iter().max_by_key(|(_, it)| it.file_index))
 }
 
+/// The settings in a `-backend-config` file that is given for no directory. A collection is JSON.
+pub(crate) fn settings_in_file(path: &Path) -> Result<Vec<(String, String)>> {
+    let file = if path.is_file() { ConfigFile::read(path)? } else { None };
+    let file = file.ok_or_else(|| {
+        // A bare word may be a password that lacks its name.
+        let name = if path.extension().is_some() { path } else { Path::new("-backend-config") };
+        Error::usage("no such file")
+            .at(masked(&name.to_string_lossy()))
+            .hint("write -backend-config=NAME=VALUE, or name one file of settings")
+    })?;
+    let inputs = Inputs::of_environment();
+    let attributes = evaluate(file.parse()?.members(), &Evaluator::new(&inputs.dialect(None)))?;
+    let given = attributes.into_iter().filter(|(_, (value, _))| *value != Value::Null);
+    let text = |value: Value| value.string().unwrap_or_else(|_| value.to_json().to_string());
+    Ok(given.map(|(name, (value, _))| (name, text(value))).collect())
+}
+
 impl BackendBlock {
     pub(super) fn read(
         module: &Module,
@@ -65,7 +83,7 @@ impl BackendBlock {
                 read.attributes.insert(name.to_owned(), (value, None));
                 continue;
             }
-            let path = module.folder.join(option);
+            let path = module.locate(option);
             let file = ConfigFile::read(&path)?.ok_or_else(|| {
                 Error::config("no such file")
                     .at(module.folder.join(&*masked(option)).display())

@@ -1,6 +1,8 @@
 //! Whether a directory's backend or state store changed since `init`, decided as the tools do it:
 //! by the recorded hash first, and then value by value.
 
+use std::path::Path;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -53,18 +55,20 @@ impl Directory {
         if !inputs.assignments.is_empty() {
             dialect.read_variables()?;
         }
-        BackendCheck::of(&module, &Evaluator::new(&dialect), inputs)
+        BackendCheck::of(&module, &Evaluator::new(&dialect), inputs, Some(&self.path))
     }
 }
 
 impl BackendCheck {
+    /// Without `working_folder`, it is as if `init` had never run.
     pub(in crate::workdir) fn of(
         module: &Module,
         evaluator: &Evaluator<'_>,
         inputs: &Inputs,
+        working_folder: Option<&Path>,
     ) -> Result<Self> {
         let block = BackendBlock::read(module, evaluator, inputs)?;
-        let record = InitRecord::read(&module.folder)?;
+        let record = working_folder.map(InitRecord::read).transpose()?.flatten();
         let recorded = record.as_ref().and_then(|record| record.store.as_ref());
         let configured = block.as_ref().map(|block| block.store(recorded)).transpose()?;
         let provider_name = block.as_ref().map_or("", BackendBlock::provider_name);
@@ -90,6 +94,10 @@ impl BackendCheck {
         store.settings = schema::without_nulls(&store.settings);
         let dropped_attributes = recorded.map(dropped::in_record).unwrap_or_default();
         Ok(Self { status, changes, dropped_attributes, block, store })
+    }
+
+    pub(in crate::workdir) fn has_block(&self) -> bool {
+        self.block.is_some()
     }
 
     /// The block's first line, such as `backend "s3"`.

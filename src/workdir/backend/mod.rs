@@ -10,5 +10,6 @@ mod schema;
 mod store_config;
 
 pub(super) use block::find;
+pub(crate) use block::settings_in_file;
 pub(crate) use changes::{BackendChange, Difference, Effect};
 pub(crate) use check::{BackendCheck, BackendStatus};

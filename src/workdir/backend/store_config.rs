@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::schema::{AttributeValues, Schema};
 use crate::state::terraform::address::Source;
-use crate::store::descriptor_named;
+use crate::store::{Descriptor, block_descriptor};
 use crate::workdir::inputs::Inputs;
 
 /// A backend, or with a provider a state store. A `cloud` block is the backend `cloud`.
@@ -45,15 +45,18 @@ impl StoreConfig {
         if self.provider.is_some() { Schema::default() } else { Schema::of(&self.kind) }
     }
 
+    /// `None` for a store that only the tool itself can reach.
+    pub(in crate::workdir) fn descriptor(&self) -> Option<&'static Descriptor> {
+        block_descriptor(&self.kind).filter(|_| self.provider.is_none())
+    }
+
     /// The parts of the state's address, each under its attribute's name, spelt so that two ways
-    /// to write one place mostly agree. `None` for a store that upstate cannot reach.
+    /// to write one place mostly agree. `None` if only the store could say.
     pub(in crate::workdir) fn location(
         &self,
         inputs: &Inputs,
     ) -> Option<Vec<(&'static str, Option<String>)>> {
-        if self.provider.is_some() {
-            return None;
-        }
-        Some(descriptor_named(&self.kind)?.locate(&self.settings, |name| inputs.variable(name)))
+        let parts = self.descriptor()?.locate(&self.settings, |name| inputs.variable(name));
+        Some(parts).filter(|parts| !parts.is_empty())
     }
 }

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::storage::Storage;
-use super::yaml::YamlDocument;
-use crate::config::read_text;
+use crate::config::{YamlDocument, read_text};
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::file_url_path;
+use crate::store::{file_url_path, pulumi_cloud};
 use crate::system::cleaned;
 use crate::workdir::inputs::Inputs;
 
@@ -18,17 +17,17 @@ pub(super) fn storage(folder: &Path, inputs: &Inputs) -> Result<Storage> {
     let mut paths = PROJECT_FILES.iter().map(|name| folder.join(name));
     let path = paths.find(|path| path.is_file()).unwrap_or_else(|| folder.join("Pulumi.yaml"));
     let project = project_name(&path)?;
-    let url = backend_url(&path, inputs)?.unwrap_or_default();
-    let store = match url.split_once("://") {
+    let url = backend_url(&path, inputs)?.unwrap_or_else(|| pulumi_cloud::USUAL_URL.to_owned());
+    match url.split_once("://") {
         Some(("file", rest)) => {
-            return Ok(Storage::Pulumi { url: on_disk(rest, folder, inputs)?, project });
+            Ok(Storage::Pulumi { url: on_disk(rest, folder, inputs)?, project })
         }
-        Some(("s3" | "gs" | "azblob", _)) => return Ok(Storage::Pulumi { url, project }),
-        Some(("postgres", _)) => "Pulumi's PostgreSQL backend",
-        None if url.is_empty() => "Pulumi Cloud, or a backend that nobody here is logged in to",
-        _ => "Pulumi Cloud",
-    };
-    Ok(Storage::unreachable_stack(store.to_owned(), folder))
+        Some(("s3" | "gs" | "azblob", _)) => Ok(Storage::Pulumi { url, project }),
+        Some(("postgres", _)) => {
+            Ok(Storage::unreachable_stack("Pulumi's PostgreSQL backend".to_owned(), folder))
+        }
+        _ => Ok(Storage::PulumiCloud { url, project }),
+    }
 }
 
 fn project_name(project_file: &Path) -> Result<String> {

@@ -1,6 +1,7 @@
 //! Where a root keeps its states, and what to run where upstate cannot reach them.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
@@ -9,39 +10,62 @@ use crate::text::shell_word;
 
 /// Where a root's states are. Settings and URLs may hold secrets, so this is not `Debug`.
 pub(crate) enum Storage {
-    Backend {
-        /// `local`, `s3`, `azurerm`, `gcs`, `pg` or `http`.
-        kind: String,
-        /// Under the backend's own names, with its types. What is unset is left out, and neither
-        /// defaults nor environment variables are filled in. Paths are relative to the folder.
-        settings: Map<String, Value>,
-        /// Why `apply` must leave these states alone.
-        refusal: Option<Error>,
-        /// Set if `init` may be given more settings than these: the attributes that the
-        /// directory's `.tfbackend` files have.
-        on_offer: Option<Vec<String>>,
-    },
+    Backend(Block),
+    /// A backend that only `tofu` or `terraform` can reach.
+    Other(OtherBackend),
     /// A self-managed Pulumi backend.
     Pulumi {
         /// `s3://`, `gs://`, `azblob://`, or `file://` and an absolute path that is not escaped.
         url: String,
         project: String,
     },
-    /// Only the tool itself can reach the states.
+    PulumiCloud {
+        url: String,
+        project: String,
+    },
+    /// Only `pulumi` itself can reach the stacks.
     Unreachable {
-        /// Such as `backend "consul"`.
         store: String,
-        /// The shell command that upgrades the selected workspace or stack.
+        /// The shell command that upgrades the selected stack.
         command: String,
     },
 }
 
-impl Storage {
-    pub(super) fn unreachable(store: String, folder: &Path, pull: &str, push: &str) -> Self {
-        let command = format!("(cd {} && {pull} | upstate apply - | {push})", quoted(folder));
-        Self::Unreachable { store, command }
-    }
+/// A backend that upstate reaches itself.
+#[derive(Default)]
+pub(crate) struct Block {
+    pub(crate) kind: String,
+    /// Under the backend's own names, with its types. What is unset is left out, and neither
+    /// defaults nor environment variables are filled in.
+    pub(crate) settings: Map<String, Value>,
+    /// What the paths among them start from.
+    pub(crate) folder: PathBuf,
+    /// Why `apply` must leave these states alone.
+    pub(crate) refusal: Option<Error>,
+    /// Whether that is because it does not say where they are.
+    pub(crate) is_partial: bool,
+    /// Set if `init` may be given more settings than these: the attributes that the directory's
+    /// `.tfbackend` files have.
+    pub(crate) on_offer: Option<Vec<String>>,
+    /// A pattern for the `.tfbackend` files, if they lead to other states than the record of `init`.
+    pub(crate) other_environments: Option<String>,
+    /// The environment variables that a unit made it from, and whether each is set.
+    pub(crate) variables: BTreeMap<String, bool>,
+}
 
+pub(crate) struct OtherBackend {
+    pub(crate) kind: String,
+    /// Such as `backend "consul"`.
+    pub(crate) heading: String,
+    /// Where the tool has to run.
+    pub(crate) folder: PathBuf,
+    /// Why it cannot work there as things are.
+    pub(crate) refusal: Option<Error>,
+    /// The tool that the directory is for, if its files tell.
+    pub(crate) tool: Option<&'static str>,
+}
+
+impl Storage {
     /// `stack import` overwrites whatever is there. So the command imports only a change, and only
     /// if the stack is still as it was exported.
     pub(super) fn unreachable_stack(store: String, folder: &Path) -> Self {

@@ -32,12 +32,15 @@ fn backend(kind: &str, body: &str) -> String {
 
 /// The home of the only root in a folder, with the folder's path as DIR.
 fn home(folder: impl AsRef<Path>, inputs: &Inputs) -> Value {
-    let [root] = &Root::find(folder.as_ref())[..] else { panic!("not one root") };
+    let [root] = &Root::find(folder.as_ref(), inputs)[..] else { panic!("not one root") };
     let home = match root.storage(inputs) {
-        Ok(Storage::Backend { kind, settings, refusal, .. }) => {
+        Ok(Storage::Backend(Block { kind, settings, refusal, .. })) => {
             json!({kind: settings, "refusal": refusal.map(|error| error.to_string())})
         }
-        Ok(Storage::Pulumi { url, project }) => json!({"url": url, "project": project}),
+        Ok(Storage::Other(other)) => json!({"store": other.heading, "tool": other.tool}),
+        Ok(Storage::Pulumi { url, project } | Storage::PulumiCloud { url, project }) => {
+            json!({"url": url, "project": project})
+        }
         Ok(Storage::Unreachable { store, command }) => json!({"store": store, "command": command}),
         Err(error) => json!({"error": error.to_string()}),
     };
@@ -69,7 +72,7 @@ fn only_root_modules_and_projects_are_found() {
         ("web/node_modules/x/Pulumi.yaml", "name: x"),
     ]);
 
-    let roots = Root::find(repository.path());
+    let roots = Root::find(repository.path(), &Inputs::default());
 
     let names = roots.iter().map(|root| root.folder.strip_prefix(repository.path()).unwrap());
     assert_eq!(
@@ -101,6 +104,46 @@ fn a_changed_backend_is_refused(
     assert!(home["refusal"].as_str().unwrap().contains("changed since `init`"), "{home}");
 }
 
+#[rstest]
+fn a_unit_has_every_setting_that_terragrunt_gave_its_tool(
+    #[values(
+        "aws-account",
+        "azure-env",
+        "classic",
+        "features",
+        "gcs-tfvars",
+        "lazy",
+        "legacy-root"
+    )]
+    name: &str,
+) {
+    let (recorded, copy) =
+        (Path::new("testdata/terragrunt/recorded").join(name), repository(&[(".git", "")]));
+    for file in
+        walkdir::WalkDir::new(&recorded).into_iter().flatten().filter(|it| it.path().is_file())
+    {
+        let path = copy.path().join(file.path().strip_prefix(&recorded).unwrap());
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::copy(file.path(), path).unwrap();
+    }
+    let units: Value =
+        serde_json::from_slice(&fs::read(recorded.join("expected.json")).unwrap()).unwrap();
+    let inputs = Inputs { account: Some(|| Ok("123456789012".to_owned())), ..Inputs::default() };
+
+    for (unit, expected) in units.as_object().unwrap() {
+        let mut settings =
+            home(copy.path().join(unit), &inputs)[expected["backend"].as_str().unwrap()].take();
+
+        // Terragrunt assumes this role itself, and the tool never hears of it.
+        let role = settings.as_object_mut().unwrap().remove("iam_role");
+        assert_eq!(
+            (&settings, role.is_some()),
+            (&expected["config"], unit == "other-account"),
+            "{unit}"
+        );
+    }
+}
+
 #[test]
 fn a_partial_block_is_refused_until_it_is_completed() {
     let folder = repository(&[("main.tf", &backend("s3", "bucket = \"b\"\nencrypt = \"true\""))]);
@@ -126,26 +169,23 @@ fn the_environment_completes_a_block(#[case] kind: &str, #[case] variable: &str)
 }
 
 #[rstest]
-#[case("main.tf", &backend("consul", ""), "backend \"consul\"", "terraform")]
-#[case("main.tofu", &backend("remote", "workspaces { name = \"a\" }"), "backend \"remote\"", "tofu")]
-#[case("main.tf", "terraform {\n cloud {}\n}", "cloud", "terraform")]
+#[case("main.tf", &backend("consul", ""), "backend \"consul\"", None)]
+#[case("main.tofu", &backend("kubernetes", ""), "backend \"kubernetes\"", Some("tofu"))]
 #[case(
     "main.tf",
     "terraform {\n state_store \"s3\" {\n provider \"terraform\" {}\n }\n}",
     "state_store \"s3\"",
-    "terraform"
+    None
 )]
-fn other_stores_get_a_command(
+fn other_stores_are_left_to_their_tool(
     #[case] file: &str,
     #[case] text: &str,
     #[case] store: &str,
-    #[case] tool: &str,
+    #[case] tool: Option<&str>,
 ) {
-    let folder = repository(&[(&format!("it's $here/{file}"), text)]);
+    let folder = repository(&[(file, text)]);
 
-    let pipe = format!("{tool} state pull | upstate apply - | {tool} state push -");
-    let command = format!(r"(cd 'DIR/it'\''s $here' && {pipe})");
-    assert_eq!(home(&folder, &inputs(&[])), json!({"store": store, "command": command}));
+    assert_eq!(home(&folder, &inputs(&[])), json!({"store": store, "tool": tool}));
 }
 
 #[rstest]
@@ -174,11 +214,10 @@ fn a_project_names_its_backend_or_takes_the_login(#[case] project: &str, #[case]
 
 #[rstest]
 #[case(
-    "name: web\nbackend:\n  url: https://api.pulumi.com",
+    "name: web\nbackend:\n  url: postgres://db.invalid/stacks",
     "command",
     "(cd DIR && t=$(mktemp -d) && pulumi stack export"
 )]
-#[case("name: web", "store", "nobody here is logged in")]
 #[case("name: web\nbackend: *shared", "error", "line 2: upstate cannot read `backend`")]
 #[case("name: ../other", "error", "no project's name")]
 #[case("runtime: go", "error", "it has no `name`")]
@@ -194,6 +233,11 @@ fn a_project_that_cannot_be_followed_says_why(
 
 fn project(text: &str) -> Value {
     home(repository(&[("Pulumi.yaml", text)]), &inputs(&[]))
+}
+
+#[test]
+fn with_no_login_a_project_is_in_pulumi_cloud() {
+    assert_eq!(project("name: web"), json!({"url": "https://api.pulumi.com", "project": "web"}));
 }
 
 #[rstest]

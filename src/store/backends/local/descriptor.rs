@@ -36,3 +36,12 @@ pub(crate) fn workspace_paths(block: &Map<String, Value>, folder: &Path) -> (Pat
     let others = DESCRIPTOR.in_block(&WORKSPACE_DIR, block).unwrap_or(WORKSPACES_FOLDER);
     (folder.join(default), folder.join(others))
 }
+
+/// The directory that a state belongs to: its own, or the one above `terraform.tfstate.d`.
+pub(crate) fn directory_of_state(state: &Path) -> &Path {
+    let in_directory = match state.ancestors().nth(2) {
+        Some(workspaces) if workspaces.ends_with(WORKSPACES_FOLDER) => workspaces,
+        _ => state,
+    };
+    in_directory.parent().unwrap_or(state)
+}

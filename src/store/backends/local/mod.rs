@@ -11,7 +11,7 @@ mod search;
 mod terraform_lock;
 mod write;
 
-pub(crate) use descriptor::{DESCRIPTOR, WORKSPACES_FOLDER, workspace_paths};
+pub(crate) use descriptor::{DESCRIPTOR, WORKSPACES_FOLDER, directory_of_state, workspace_paths};
 pub(in crate::store) use names::name_of;
 pub(crate) use read::{read_head, read_limited};
 pub(crate) use search::{

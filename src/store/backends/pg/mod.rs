@@ -2,7 +2,6 @@
 
 mod connection_string;
 mod descriptor;
-mod gate;
 mod handle;
 mod server;
 mod table;

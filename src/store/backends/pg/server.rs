@@ -11,10 +11,10 @@ use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Config, Row};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::gate::{Gate, Pass};
 use super::{connection_string, tls};
 use crate::error::{Error, Result};
 use crate::store::errors;
+use crate::store::gate::{Gate, Pass};
 use crate::store::net::cache::Shared;
 use crate::store::net::causes::{self, CHECK_NETWORK};
 use crate::store::net::runtime::{CONNECT_TIMEOUT, SILENCE, time_for, wait};

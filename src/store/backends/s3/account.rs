@@ -134,12 +134,11 @@ impl Account {
         Ok((credentials, end))
     }
 
-    fn check_account(&self, credentials: &Credentials) -> Result<()> {
-        let [allowed, forbidden] =
-            ["allowed_account_ids", "forbidden_account_ids"].map(|it| self.settings.list(it));
-        if allowed.is_empty() && forbidden.is_empty() {
-            return Ok(());
-        }
+    pub(super) fn id(&self) -> Result<String> {
+        self.id_of(&*self.credentials.get(|| self.sign_in())?)
+    }
+
+    fn id_of(&self, credentials: &Credentials) -> Result<String> {
         let url =
             self.endpoint("sts")?.as_ref().map_or_else(|| self.aws_url("sts", &self.region), shown);
         let request = Request::new("ask AWS whose credentials these are", Method::POST, url)
@@ -147,7 +146,16 @@ impl Account {
         let response = self.send_as(credentials, "sts", &self.region, &request)?.ok()?;
         let body = String::from_utf8_lossy(&response.body);
         let account = body.split_once("<Account>").and_then(|it| it.1.split_once('<'));
-        let account = account.ok_or_else(|| response.unexpected())?.0.to_owned();
+        Ok(account.ok_or_else(|| response.unexpected())?.0.to_owned())
+    }
+
+    fn check_account(&self, credentials: &Credentials) -> Result<()> {
+        let [allowed, forbidden] =
+            ["allowed_account_ids", "forbidden_account_ids"].map(|it| self.settings.list(it));
+        if allowed.is_empty() && forbidden.is_empty() {
+            return Ok(());
+        }
+        let account = self.id_of(credentials)?;
         if forbidden.contains(&account) || !allowed.is_empty() && !allowed.contains(&account) {
             let message = format!("the settings do not allow the AWS account {account}");
             return Err(Error::new(ErrorKind::Refused, message).hint("use other credentials"));

@@ -8,7 +8,7 @@ use aws_config::ecs::EcsCredentialsProvider;
 use aws_config::imds::credentials::ImdsCredentialsProvider;
 use aws_config::meta::credentials::CredentialsProviderChain;
 use aws_config::provider_config::ProviderConfig;
-use aws_config::sts::AssumeRoleProvider;
+use aws_config::sts::{AssumeRoleProvider, AssumeRoleProviderBuilder};
 use aws_config::web_identity_token::{StaticConfiguration, WebIdentityTokenCredentialsProvider};
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::error::CredentialsError;
@@ -61,6 +61,13 @@ pub(super) fn sign_in(settings: &Settings, region: &str, client: SdkClient) -> R
     let found = wait(SILENCE, async {
         let source = Source::of(settings).await?;
         let mut provider = source.provider(settings, &sts)?;
+        // Terragrunt hands its role to the tool in variables, which the block's own sign-in outranks.
+        let has_own =
+            ["access_key", "profile", &of_web("role_arn")].map(|it| settings.is_given(it));
+        if let Some(arn) = settings.text("iam_role").filter(|_| !has_own.contains(&true)) {
+            let role = role_builder(settings, arn, &sts).await;
+            provider = SharedCredentialsProvider::new(role.build_from_provider(provider).await);
+        }
         if let Some(arn) = settings.text("assume_role.role_arn") {
             provider = assume_role(settings, arn, &sts, provider).await?;
         }
@@ -174,20 +181,25 @@ fn web_identity(
     SharedCredentialsProvider::new(web.build())
 }
 
+async fn role_builder(settings: &Settings, arn: String, sts: &Sts) -> AssumeRoleProviderBuilder {
+    let config = profile::loader(settings, &sts.region).http_client(sts.client.clone());
+    let mut config = config.use_fips(sts.uses_fips).use_dual_stack(sts.uses_dual_stack);
+    if let Some(endpoint) = &sts.client.sts {
+        config = config.endpoint_url(endpoint);
+    }
+    AssumeRoleProvider::builder(arn).configure(&config.load().await).session_name("upstate")
+}
+
 async fn assume_role(
     settings: &Settings,
     arn: String,
     sts: &Sts,
     source: SharedCredentialsProvider,
 ) -> Result<SharedCredentialsProvider> {
-    let config = profile::loader(settings, &sts.region).http_client(sts.client.clone());
-    let mut config = config.use_fips(sts.uses_fips).use_dual_stack(sts.uses_dual_stack);
-    if let Some(endpoint) = &sts.client.sts {
-        config = config.endpoint_url(endpoint);
+    let mut role = role_builder(settings, arn, sts).await;
+    if let Some(session) = settings.text("assume_role.session_name") {
+        role = role.session_name(session);
     }
-    let session = settings.text("assume_role.session_name").unwrap_or_else(|| "upstate".into());
-    let mut role =
-        AssumeRoleProvider::builder(arn).configure(&config.load().await).session_name(session);
     if let Some(id) = settings.text("assume_role.external_id") {
         role = role.external_id(id);
     }

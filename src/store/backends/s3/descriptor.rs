@@ -56,6 +56,7 @@ static ATTRIBUTES: &[Attribute] = &[
     ]),
     Attribute::set("allowed_account_ids"),
     Attribute::set("forbidden_account_ids"),
+    Attribute::untyped("iam_role"),
     Attribute::object("assume_role"),
     Attribute::text("assume_role.role_arn"),
     Attribute::text("assume_role.duration"),

@@ -12,6 +12,8 @@ mod profile;
 mod sdk_client;
 mod write_settings;
 
+use std::sync::LazyLock;
+
 use http::Method;
 use serde::Deserialize;
 use url::Url;
@@ -23,6 +25,7 @@ use crate::store::backend::{
 use crate::store::customer_key::CustomerKey;
 use crate::store::settings::Settings;
 use crate::store::url::{decode, shown};
+use account::Account;
 use bucket::Bucket;
 use descriptor::DESCRIPTOR;
 use handle::OpenObject;
@@ -33,6 +36,13 @@ pub(super) static DRIVER: Driver = Driver {
     open: |settings| Ok(Box::new(Bucket::new(settings)?)),
     parse_url: Some(|url| parse_bucket_url(&DESCRIPTOR, url)),
 };
+
+/// The account of the credentials in the environment. AWS is asked once.
+pub(crate) fn aws_account() -> Result<String> {
+    static ANSWER: LazyLock<Result<String>> =
+        LazyLock::new(|| Account::of(&Settings::new(&DESCRIPTOR))?.id());
+    ANSWER.clone()
+}
 
 impl Backend for Bucket {
     fn location(&self, name: &str) -> String {
@@ -57,6 +67,10 @@ impl Backend for Bucket {
         let key = settings.required("key")?;
         let (prefix, suffix) = (self.workspace_folder.clone(), format!("/{}", cleaned_key(&key)));
         Ok(Workspaces { default: self.object_of_key(key)?, prefix, suffix })
+    }
+
+    fn name_of_block(&self, settings: &Settings) -> Result<String> {
+        settings.required("key")
     }
 
     fn key_of<'n>(&self, name: &'n str) -> Option<&'n str> {

@@ -1,32 +1,23 @@
 //! `backend check`.
 
-mod variables;
-
 use std::path::{Path, PathBuf};
 
 use anstyle::AnsiColor;
-use clap::{Args, Subcommand};
+use clap::Args;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub(super) use variables::Variables;
-
-use super::exit::Exit;
-use super::format::OutputFormat;
-use super::json;
-use super::shared::Shared;
-use super::terminal::{self, harmless, paint, word};
+use super::variables::Variables;
+use crate::cli::exit::Exit;
+use crate::cli::format::OutputFormat;
+use crate::cli::json;
+use crate::cli::shared::Shared;
+use crate::cli::terminal::{self, harmless, paint, word};
 use crate::error::Result;
 use crate::workdir::{BackendChange, BackendCheck, BackendStatus, Difference, Directory, Effect};
 
-#[derive(Subcommand)]
-pub(super) enum Command {
-    /// Say whether the backend or state_store changed since init, and how
-    Check(CheckArgs),
-}
-
 #[derive(Args)]
-pub(super) struct CheckArgs {
+pub(in crate::cli) struct CheckArgs {
     /// The working directory. Files named by other options are relative to it
     #[arg(default_value = ".", value_name = "DIR")]
     folder: PathBuf,
@@ -42,7 +33,7 @@ pub(super) struct CheckArgs {
 
 /// The result of backend check. Later releases may add fields and kinds.
 #[derive(Serialize, JsonSchema)]
-pub(super) struct Report {
+pub(in crate::cli) struct Report {
     /// The version of this format.
     report_version: u32,
     status: BackendStatus,
@@ -54,7 +45,7 @@ pub(super) struct Report {
     fingerprint: String,
 }
 
-pub(super) fn run(Command::Check(args): &Command, shared: &Shared) -> Result<Exit> {
+pub(super) fn run(args: &CheckArgs, shared: &Shared) -> Result<Exit> {
     shared.format.require_text_or_json("backend check")?;
     let inputs = args.variables.to_inputs(&args.backend_config)?;
     let check = Directory::at(&args.folder).check(&inputs)?;

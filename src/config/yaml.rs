@@ -1,4 +1,4 @@
-//! Finds a string in a YAML document, as it was written: `1.10` stays `1.10`.
+//! A YAML document, with its scalars as they were written: `1.10` stays `1.10`.
 //!
 //! The library's own loader would make that a number, copy what each alias stands for, and recurse.
 //! So its parser's events are gathered into a flat list of nodes, in which an alias is an index.
@@ -13,8 +13,10 @@ use crate::error::{Error, Result};
 use crate::text;
 
 /// The first document of a file. Its root is the first node.
-pub(super) struct YamlDocument {
+pub(crate) struct YamlDocument {
     nodes: Vec<YamlNode>,
+    /// Nothing follows it, and nothing in it was changed for the parser.
+    is_verbatim: bool,
 }
 
 struct YamlNode {
@@ -22,25 +24,35 @@ struct YamlNode {
     content: Content,
 }
 
-enum Content {
+/// Children are indexes of nodes.
+pub(super) enum Content {
     Null,
-    Scalar(String),
+    Scalar(String, Spelling),
     Sequence(Vec<usize>),
     /// Keys and values by turns.
     Mapping(Vec<usize>),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Spelling {
+    Plain,
+    Quoted,
+    /// After `|` or `>`.
+    Block,
+    Tagged,
+}
+
 impl YamlDocument {
     /// An error names the top-level key that it is under only if that is one of `known_keys`,
     /// since in a broken file anything may be taken for a key.
-    pub(super) fn parse(text: &str, known_keys: &[&str]) -> Result<Self> {
+    pub(crate) fn parse(text: &str, known_keys: &[&str]) -> Result<Self> {
         // The parser would take it for the end of the file.
         if let Some(offset) = text.find('\0') {
             return Err(not_yaml(text::line_at(text.as_bytes(), offset), None));
         }
         // The parser refuses a tab before a value, which YAML allows. No name or URL holds one.
+        let mut document = Self { nodes: Vec::new(), is_verbatim: !text.contains(":\t") };
         let text = text.replace(":\t", ": ");
-        let mut document = Self { nodes: Vec::new() };
         let mut anchors = HashMap::new();
         let mut open_collections = Vec::new();
         let mut parser = Parser::new_from_str(&text);
@@ -54,7 +66,12 @@ impl YamlDocument {
             })?;
             let (content, anchor) = match event {
                 Event::Nothing | Event::StreamStart | Event::DocumentStart => continue,
-                Event::DocumentEnd | Event::StreamEnd => return Ok(document),
+                Event::StreamEnd => return Ok(document),
+                Event::DocumentEnd => {
+                    document.is_verbatim &=
+                        matches!(parser.next_token(), Ok((Event::StreamEnd, _)));
+                    return Ok(document);
+                }
                 Event::SequenceEnd | Event::MappingEnd => {
                     open_collections.pop();
                     continue;
@@ -67,7 +84,15 @@ impl YamlDocument {
                 Event::Scalar(text, TScalarStyle::Plain, anchor, None) if is_null(&text) => {
                     (Content::Null, anchor)
                 }
-                Event::Scalar(text, _, anchor, _) => (Content::Scalar(text), anchor),
+                Event::Scalar(text, style, anchor, tag) => {
+                    let spelling = match style {
+                        _ if tag.is_some() => Spelling::Tagged,
+                        TScalarStyle::Plain => Spelling::Plain,
+                        TScalarStyle::Literal | TScalarStyle::Folded => Spelling::Block,
+                        TScalarStyle::SingleQuoted | TScalarStyle::DoubleQuoted => Spelling::Quoted,
+                    };
+                    (Content::Scalar(text, spelling), anchor)
+                }
                 Event::SequenceStart(anchor, _) => (Content::Sequence(Vec::new()), anchor),
                 Event::MappingStart(anchor, _) => (Content::Mapping(Vec::new()), anchor),
             };
@@ -80,6 +105,15 @@ impl YamlDocument {
             }
             document.nodes.push(YamlNode { line: mark.line(), content });
         }
+    }
+
+    /// Whether it has a root, and stands for exactly the text that was parsed.
+    pub(super) fn is_whole_text(&self) -> bool {
+        self.is_verbatim && !self.nodes.is_empty()
+    }
+
+    pub(super) fn content(&self, node: usize) -> &Content {
+        &self.nodes[node].content
     }
 
     fn add_child(&mut self, parent: Option<&usize>, child: usize) {
@@ -102,7 +136,7 @@ impl YamlDocument {
     }
 
     /// The scalar under `keys`, each nested in the one before. `None` if it is missing or null.
-    pub(super) fn string(&self, keys: &[&str]) -> Result<Option<&str>> {
+    pub(crate) fn string(&self, keys: &[&str]) -> Result<Option<&str>> {
         if self.nodes.is_empty() {
             return Ok(None);
         }
@@ -113,7 +147,7 @@ impl YamlDocument {
             let is_last = index + 1 == keys.len();
             match content {
                 Content::Null => return Ok(None),
-                Content::Scalar(text) if is_last => return Ok(Some(text)),
+                Content::Scalar(text, _) if is_last => return Ok(Some(text)),
                 Content::Mapping(_) if !is_last => node = value,
                 _ => {
                     let wanted = if is_last { "a string" } else { "a mapping" };
@@ -160,13 +194,13 @@ impl YamlDocument {
 
     fn scalar(&self, node: usize) -> Option<&str> {
         match &self.nodes[node].content {
-            Content::Scalar(text) => Some(text),
+            Content::Scalar(text, _) => Some(text),
             _ => None,
         }
     }
 }
 
-fn is_null(plain: &str) -> bool {
+pub(super) fn is_null(plain: &str) -> bool {
     matches!(plain, "" | "~" | "null" | "Null" | "NULL")
 }
 
