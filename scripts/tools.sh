@@ -6,15 +6,15 @@ export UPSTATE_TOOLS="$PWD/target/tools"
 conda_install() {
     local prefix=$1
     shift
-    if [[ ! -e $prefix/installed ]]; then
+    if [[ $(cat "$prefix/installed" 2>/dev/null) != "$*" ]]; then
         rm -rf "$prefix"
         micromamba create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@"
-        touch "$prefix/installed"
+        echo "$*" >"$prefix/installed"
     fi
 }
 
 conda_install "$UPSTATE_TOOLS" \
-    --no-deps terraform=1.15.5 opentofu=1.11.5 terraform-provider-random=3.9.0 zstd libzlib
+    --no-deps terraform=1.15.5 opentofu=1.11.5 terragrunt=1.0.6 terraform-provider-random=3.9.0 zstd libzlib
 
 # install_providers NAME=VERSION...: each into a folder NAME-VERSION under UPSTATE_PROVIDERS.
 export UPSTATE_PROVIDERS="$UPSTATE_TOOLS/providers"

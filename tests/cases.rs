@@ -11,11 +11,11 @@ fn case(name: &str) -> Sandbox {
     Sandbox::with(format!("testdata/cases/{name}"))
 }
 
-/// The one that needs a binary is in `plugins::real_providers`.
+/// The one that needs a binary is in `plugins::real_providers`, and the repository in `terragrunt`.
 #[rstest]
 fn gives_the_stated_result(
     #[files("testdata/cases/*/case.json")]
-    #[exclude("message-overmasked")]
+    #[exclude("message-overmasked|terragrunt-units-unseen")]
     path: PathBuf,
 ) {
     let (case, sandbox) = (read_json(&path), Sandbox::with(path.parent().unwrap()));

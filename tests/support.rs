@@ -12,7 +12,11 @@ use upstate::{Options, Plan};
 pub(crate) const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
 pub(crate) const SECRET: &str = "1b47061264138c4ac30d75fd1eb44270";
 
-pub(crate) struct Sandbox(TempDir);
+pub(crate) struct Sandbox {
+    folder: TempDir,
+    /// All that upstate has in its environment, beside its data folder.
+    variables: Vec<(String, String)>,
+}
 
 pub(crate) struct Ran {
     pub(crate) code: i32,
@@ -65,7 +69,7 @@ impl Ran {
 
 impl Sandbox {
     pub(crate) fn new() -> Self {
-        let sandbox = Self(TempDir::new().unwrap());
+        let sandbox = Self { folder: TempDir::new().unwrap(), variables: Vec::new() };
         fs::create_dir(sandbox.path("")).unwrap();
         sandbox
     }
@@ -128,15 +132,15 @@ impl Sandbox {
         let is_left = |name: &String| {
             name.ends_with(".tmp") || name.ends_with(".lock.info") || name.contains("locks/")
         };
-        files(self.0.path()).into_keys().filter(is_left).collect()
+        files(self.folder.path()).into_keys().filter(is_left).collect()
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join("work").join(name)
+        self.folder.path().join("work").join(name)
     }
 
     pub(crate) fn data(&self) -> PathBuf {
-        self.0.path().join("data")
+        self.folder.path().join("data")
     }
 
     pub(crate) fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
@@ -164,8 +168,14 @@ impl Sandbox {
     pub(crate) fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_upstate"));
         command.args(line.split_whitespace()).current_dir(self.path(""));
-        command.env_clear().env("UPSTATE_DATA_DIR", self.data());
+        command.env_clear().env("UPSTATE_DATA_DIR", self.data()).envs(self.variables.clone());
         command
+    }
+
+    /// Sets a variable for every later run of upstate.
+    pub(crate) fn exporting(mut self, name: &str, value: impl ToString) -> Self {
+        self.variables.push((name.to_owned(), value.to_string()));
+        self
     }
 
     pub(crate) fn run(&self, line: &str) -> Ran {

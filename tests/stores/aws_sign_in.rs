@@ -37,7 +37,7 @@ fn keys_used(more: Value, variables: &[(&str, &str)]) -> [BTreeSet<String>; 2] {
     let s3 = Recorder::new(&[], |request| Some(request.clone().send(MOTO)));
     let elsewhere = Recorder::new(&[], |request| Some(granted(request, "wrong-sts")));
     let scratch = folder("UPSTATE_SCRATCH");
-    let sts = serve_tls(&scratch.join("server"), |request| granted(&request, "role"));
+    let sts = serve_tls(&scratch.join("server"), |request| Some(granted(&request, "role")));
     let mut block = json!({
         "bucket": store.name, "key": "app", "region": "us-east-1", "use_path_style": true,
         "endpoints": {"s3": s3.url(), "sts": format!("https://127.0.0.1:{sts}")},

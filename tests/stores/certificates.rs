@@ -23,7 +23,7 @@ const OLD_POSTGRES: u16 = 5545;
 #[ignore = "needs the emulators"]
 fn over_https(#[case] served: &str, #[case] trusted: &str, #[case] host: &str, #[case] code: i32) {
     let scratch = folder("UPSTATE_SCRATCH");
-    let port = serve_tls(&scratch.join(served), |_| Message::new(404));
+    let port = serve_tls(&scratch.join(served), |_| Some(Message::new(404)));
     let pem = fs::read_to_string(scratch.join(format!("{trusted}.pem"))).unwrap();
     let address = format!("https://{host}:{port}/a");
     let sandbox = directory(

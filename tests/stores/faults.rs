@@ -19,7 +19,6 @@ use super::suite::pending;
 use crate::real_tools;
 use crate::support::*;
 
-/// Six stores make 204 points.
 const KILLS_PER_STORE: usize = 34;
 
 /// Runs upstate, and kills it at the first event that `is_time` accepts.
@@ -82,20 +81,25 @@ struct Inspector {
 impl Inspector {
     fn new(kind: Kind, with_tofu: bool) -> (Self, Vec<Event>) {
         let (store, name, sandbox) = pending(kind);
-        let tofu = with_tofu.then(|| Tofu::new(&store, "3.9.0"));
+        let tofu = (with_tofu && kind != Kind::Pulumi).then(|| Tofu::new(&store, "3.9.0"));
         sandbox.run(APPLY).exits(0);
         let events = store.proxy.events.lock().unwrap().clone();
         (Self { store, name, tofu, seen: BTreeSet::new() }, events)
     }
 
     fn reset(&self) -> Sandbox {
-        self.store.put(&self.name, old_string());
+        self.store.put(&self.name, self.store.old_state());
         self.store.sandbox()
     }
 
+    /// Gives the old state or the new one.
     fn whole(&mut self, point: &str) -> String {
-        let (text, digest) = (self.store.get(&self.name), self.store.digest(&self.name));
-        assert!(text == old_string() || text == new_string(), "{point}: {text}");
+        let (mut text, digest) = (self.store.get(&self.name), self.store.digest(&self.name));
+        let old = self.store.old_state();
+        if text == self.store.restored(old.clone()) {
+            text.clone_from(&old);
+        }
+        assert!(text == old || text == self.store.new_state(), "{point}: {text}");
         assert!(digest.as_ref().is_none_or(|it| *it == hex::encode(Md5::digest(&text))), "{point}");
         if let (true, Some(tofu)) = (self.seen.insert((text.clone(), digest)), &self.tofu) {
             tofu.run("plan -lock=false").exits(0).says("random_string.a: Refreshing state");
@@ -123,9 +127,10 @@ impl Inspector {
     }
 }
 
-on_stores!(a_killed_run_is_finished_by_the_next with tools);
+on_stores!(a_killed_run_is_finished_by_the_next: s3 dynamodb azure gcs pg http tfe pulumi;);
 fn a_killed_run_is_finished_by_the_next(kind: Kind) {
     let (mut inspector, events) = Inspector::new(kind, true);
+    let (old, new) = (inspector.store.old_state(), inspector.store.new_state());
     let mut random = fastrand::Rng::with_seed(kind as u64);
     let mut points: Vec<usize> = (0..events.len()).collect();
     random.shuffle(&mut points);
@@ -143,20 +148,20 @@ fn a_killed_run_is_finished_by_the_next(kind: Kind) {
 
         if round % 3 != 0 {
             let line = if random.bool() { APPLY } else { "apply --fleet fleet.toml" };
-            let rerun = inspector.finish(&sandbox, line, new_string(), &point);
+            let rerun = inspector.finish(&sandbox, line, new.clone(), &point);
             cleared += usize::from(rerun.stderr.contains("is cleared"));
         }
         inspector.whole(&point);
         sandbox.roll_back_every_run();
         let is_locked = inspector.store.is_locked(&inspector.name);
-        assert_eq!((inspector.whole(&point), is_locked), (old_string(), false), "{point}");
+        assert_eq!((inspector.whole(&point), is_locked), (old.clone(), false), "{point}");
         assert_eq!(sandbox.leftovers(), [""; 0], "{point}");
     }
     inspector.has_seen_both();
-    assert_eq!(cleared > 0, kind != Kind::Pg);
+    assert_eq!(cleared > 0, !matches!(kind, Kind::Pg | Kind::Pulumi));
 }
 
-on_stores!(a_killed_rollback_is_finished_by_the_next: dynamodb azure; http);
+on_stores!(a_killed_rollback_is_finished_by_the_next: dynamodb azure tfe; http);
 fn a_killed_rollback_is_finished_by_the_next(kind: Kind) {
     let (mut inspector, _) = Inspector::new(kind, false);
     for phase in [Phase::Before, Phase::After] {
@@ -217,7 +222,7 @@ fn with_a_stale_lock_and_a_preview_that_fails_rollback_still_asks() {
     assert_eq!((store.get(&name), store.is_locked(&name)), (old_string(), false));
 }
 
-on_stores!(a_refused_write_leaves_nothing_to_undo: s3 azure gcs; http);
+on_stores!(a_refused_write_leaves_nothing_to_undo: s3 azure gcs tfe; http pulumi);
 fn a_refused_write_leaves_nothing_to_undo(kind: Kind) {
     let (store, _, sandbox) = pending(kind);
     store.proxy.on(|event| if event.is_write { Act::Deny } else { Act::Pass });
@@ -227,7 +232,7 @@ fn a_refused_write_leaves_nothing_to_undo(kind: Kind) {
     sandbox.run(ROLLBACK).exits(1).says("no run to roll back");
 }
 
-on_stores!(a_refused_lock_is_not_said_to_be_left: s3 dynamodb azure gcs; http);
+on_stores!(a_refused_lock_is_not_said_to_be_left: s3 dynamodb azure gcs tfe; http);
 fn a_refused_lock_is_not_said_to_be_left(kind: Kind) {
     let (store, name, sandbox) = pending(kind);
     // A role that may read states, and nothing else.
@@ -248,7 +253,7 @@ fn a_refused_lock_is_not_said_to_be_left(kind: Kind) {
     assert_eq!((sandbox.leftovers(), store.is_locked(&name)), (Vec::new(), false));
 }
 
-on_stores!(clearing_a_stale_lock_spares_a_colleagues: s3 dynamodb azure gcs; http);
+on_stores!(clearing_a_stale_lock_spares_a_colleagues: s3 dynamodb azure gcs tfe; http);
 fn clearing_a_stale_lock_spares_a_colleagues(kind: Kind) {
     let (store, name, sandbox) = pending(kind);
     let is_lock =
@@ -256,12 +261,12 @@ fn clearing_a_stale_lock_spares_a_colleagues(kind: Kind) {
     kill(&store, &sandbox, APPLY, None, is_lock);
     store.lock(&name);
 
-    sandbox.run(APPLY).exits(1).says("locked by ci@runner");
+    sandbox.run(APPLY).exits(1).says("it is locked").says("by ci@runner");
 
     assert_eq!((store.get(&name), store.is_locked(&name)), (old_string(), true));
 }
 
-on_stores!(any_request_may_fail with tools);
+on_stores!(any_request_may_fail: s3 dynamodb azure gcs pg http tfe pulumi;);
 fn any_request_may_fail(kind: Kind) {
     let (mut inspector, events) = Inspector::new(kind, true);
     for (number, event) in events.iter().enumerate() {
@@ -287,7 +292,7 @@ fn any_request_may_fail(kind: Kind) {
 
             inspector.store.proxy.settle();
             assert!(failed.load(Ordering::SeqCst) > 0, "{point}");
-            let is_done = inspector.whole(&point) == new_string()
+            let is_done = inspector.whole(&point) == inspector.store.new_state()
                 && !inspector.store.is_locked(&inspector.name);
             assert!(is_done || ran.code == 1, "{point}: {}", ran.stdout);
             // One failure is made good at once, unless it took PostgreSQL's lock with it.
@@ -301,7 +306,7 @@ fn any_request_may_fail(kind: Kind) {
                 );
             }
             if ran.code != 0 {
-                inspector.finish(&sandbox, APPLY, new_string(), &point);
+                inspector.finish(&sandbox, APPLY, inspector.store.new_state(), &point);
             }
         }
     }

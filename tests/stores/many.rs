@@ -30,7 +30,7 @@ fn ten_bad_states_do_not_stop_the_other_290() {
     ];
     let (mut targets, mut held) = ("providers.aws = '6.46.0'\n".to_owned(), Vec::new());
     let (mut stored, mut causes) = (Vec::new(), BTreeMap::new());
-    for (index, kind) in Kind::ALL.into_iter().enumerate() {
+    for (index, kind) in Kind::PLAIN.into_iter().enumerate() {
         let store = Store::new(kind);
         let is_bucket = !matches!(kind, Kind::Pg | Kind::Http);
         for number in 0..50 {

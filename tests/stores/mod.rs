@@ -1,13 +1,14 @@
 //! The remote stores. What needs only a mock runs always, and the rest by `scripts/test-stores`.
 
 /// Makes tests of a function that takes a `Kind`: one for each store, or for those listed.
-/// The HTTP backend needs no emulator, so its test is ignored only after `with tools`.
+/// Those after the `;` need neither an emulator nor a certificate, and always run.
+/// `with tools` stands for the stores of OpenTofu.
 macro_rules! on_stores {
     ($test:ident) => {
-        on_stores!($test: s3 dynamodb azure gcs pg; http);
+        on_stores!($test: s3 dynamodb azure gcs pg tfe; http pulumi);
     };
     ($test:ident with tools) => {
-        on_stores!($test: s3 dynamodb azure gcs pg http;);
+        on_stores!($test: s3 dynamodb azure gcs pg http tfe;);
     };
     ($test:ident: $($emulated:ident)*; $($mocked:ident)*) => {
         mod $test {
@@ -37,14 +38,18 @@ mod many;
 mod objects;
 mod opentofu;
 mod proxy;
+mod pulumi_cloud;
 mod recorder;
 mod repairs;
 mod repository;
 mod s3_keys;
 mod s3_requests;
 mod secrets;
-mod servers;
+pub(crate) mod servers;
 mod signing;
 mod suite;
 mod terraform;
+mod terragrunt;
+mod tfe;
+mod via_tool;
 mod wire;

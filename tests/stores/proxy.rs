@@ -2,9 +2,10 @@
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpStream};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use super::wire::{Message, listen, serve};
+use super::wire::{Message, listen, serve, serve_tls};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Phase {
@@ -100,34 +101,43 @@ impl Proxy {
     pub(crate) fn of_http(store: impl Fn(Message) -> Message + Send + Sync + 'static) -> Self {
         let proxy = Self::new();
         let inner = proxy.clone();
-        let port = serve(move |request| {
-            let _busy = Arc::clone(&inner.busy);
-            let detail = ["x-amz-target", "x-ms-lease-action"].map(|name| request.header(name));
-            let what = format!("{} {}", request.start, detail.concat());
-            let is_write = is_write(&request.body);
-            // A careless server, which repeats all that it was sent.
-            let echo = format!("{} {:?} {}", request.start, request.headers, request.text());
-            let is_head = request.start.starts_with("HEAD");
-            let instead = |act| match act {
-                Act::Answer(status) => {
-                    Some(Message::new(status).body(if is_head { "" } else { &echo }))
-                }
-                Act::Deny => {
-                    Some(Message::new(403).body("<Error><Code>AccessDenied</Code></Error>"))
-                }
-                _ => None,
-            };
-            match inner.tell(&what, is_write, Phase::Before) {
-                Act::Pass => {}
-                act => return instead(act),
+        Self { port: serve(move |request| inner.relay(request, &store)), ..proxy }
+    }
+
+    /// `stem` is as for [`serve_tls`].
+    pub(crate) fn of_https(
+        stem: &Path,
+        store: impl Fn(Message) -> Message + Send + Sync + 'static,
+    ) -> Self {
+        let proxy = Self::new();
+        let inner = proxy.clone();
+        Self { port: serve_tls(stem, move |request| inner.relay(request, &store)), ..proxy }
+    }
+
+    fn relay(&self, request: Message, store: impl Fn(Message) -> Message) -> Option<Message> {
+        let _busy = Arc::clone(&self.busy);
+        let detail = ["x-amz-target", "x-ms-lease-action"].map(|name| request.header(name));
+        let what = format!("{} {}", request.start, detail.concat());
+        let is_write = is_write(&request.body);
+        // A careless server, which repeats all that it was sent.
+        let echo = format!("{} {:?} {}", request.start, request.headers, request.text());
+        let is_head = request.start.starts_with("HEAD");
+        let instead = |act| match act {
+            Act::Answer(status) => {
+                Some(Message::new(status).body(if is_head { "" } else { &echo }))
             }
-            let response = store(request);
-            match inner.tell(&what, is_write, Phase::After) {
-                Act::Pass => Some(response),
-                act => instead(act),
-            }
-        });
-        Self { port, ..proxy }
+            Act::Deny => Some(Message::new(403).body("<Error><Code>AccessDenied</Code></Error>")),
+            _ => None,
+        };
+        match self.tell(&what, is_write, Phase::Before) {
+            Act::Pass => {}
+            act => return instead(act),
+        }
+        let response = store(request);
+        match self.tell(&what, is_write, Phase::After) {
+            Act::Pass => Some(response),
+            act => instead(act),
+        }
     }
 
     /// The client speaks first, and the server's turn ends when it is ready or asks for a password.

@@ -21,7 +21,8 @@ on_stores!(nothing_tells_a_secret);
 fn nothing_tells_a_secret(kind: Kind) {
     let (store, name, sandbox) = pending(kind);
     // The catalogue knows that a password's result is sensitive.
-    let password = old_string()
+    let password = store
+        .old_state()
         .replace("random_string", "random_password")
         .replace("\"schema_version\": 1", "\"schema_version\": 2");
     let run = |line: &str, code| {
@@ -119,6 +120,6 @@ fn a_saved_plan_holds_no_secret_and_finds_its_store_again(kind: Kind) {
 
     sandbox.run("apply --plan p").exits(0).says("1 upgraded");
 
-    assert_eq!((store.get(&name), store.is_locked(&name)), (new_string(), false));
+    assert_eq!((store.get(&name), store.is_locked(&name)), (store.new_state(), false));
     sandbox.run(ROLLBACK).exits(0).says("1 restored");
 }

@@ -16,7 +16,7 @@ use crate::support::*;
 pub(super) fn pending(kind: Kind) -> (Store, String, Sandbox) {
     let store = Store::new(kind);
     let (name, sandbox) = (store.workspace("default"), store.sandbox());
-    store.put(&name, old_string());
+    store.put(&name, store.old_state());
     (store, name, sandbox)
 }
 
@@ -36,7 +36,10 @@ fn a_state_is_upgraded_once_and_rolled_back(kind: Kind) {
     sandbox.run(PLAN).exits(0).says("1 pending");
     only_reads();
     sandbox.run(APPLY).exits(0).says("1 upgraded");
-    assert_eq!((store.get(&name), store.digest(&name)), (new_string(), md5(new_string())));
+    assert_eq!(
+        (store.get(&name), store.digest(&name)),
+        (store.new_state(), md5(store.new_state()))
+    );
     assert!(!store.is_locked(&name));
 
     store.proxy.settle();
@@ -44,7 +47,8 @@ fn a_state_is_upgraded_once_and_rolled_back(kind: Kind) {
     only_reads();
 
     sandbox.feed("rollback", "yes\n").exits(0).says("1 restored");
-    assert_eq!((store.get(&name), store.digest(&name)), (old_string(), md5(old_string())));
+    let restored = store.restored(store.old_state());
+    assert_eq!((store.get(&name), store.digest(&name)), (restored.clone(), md5(restored)));
     assert!(!store.is_locked(&name));
     assert_eq!(files(&sandbox.data()).keys().filter(|it| it.starts_with("locks")).count(), 0);
 }
@@ -53,29 +57,45 @@ on_stores!(rollback_refuses_a_state_that_has_changed);
 fn rollback_refuses_a_state_that_has_changed(kind: Kind) {
     let (store, name, sandbox) = pending(kind);
     sandbox.run(APPLY).exits(0);
-    store.put(&name, new_string() + "\n");
+    let theirs = match kind {
+        Kind::Tfe | Kind::Pulumi => store.new_state().replace("hunter2", "hunter3"),
+        _ => store.new_state() + "\n",
+    };
+    store.put(&name, &theirs);
 
     sandbox.run(ROLLBACK).exits(1).says("has changed since");
 
-    assert_eq!((store.get(&name), store.is_locked(&name)), (new_string() + "\n", false));
+    assert_eq!((store.get(&name), store.is_locked(&name)), (theirs, false));
 }
 
-on_stores!(every_workspace_is_found: s3 dynamodb azure gcs pg;);
+on_stores!(every_workspace_is_found: s3 dynamodb azure gcs pg tfe; pulumi);
 fn every_workspace_is_found(kind: Kind) {
     let store = Store::new(kind);
     let sandbox = store.sandbox();
-    sandbox.run(PLAN).exits(1).says("there is no state there");
-    let names = ["a", "b c", "d+e", "f%41", "g&h", "é", "z"].map(|name| store.workspace(name));
-    let others = ["env:/a/other", "env:/a/b/app", "appenv:a/b", "app/a/b.tfstate", "apple"];
-    let others = if kind == Kind::Pg { &[] } else { &others[..] };
+    store.mocks().tfe.workspaces.clear();
+    sandbox.run(PLAN).exits(1).says(match kind {
+        Kind::Tfe | Kind::Pulumi => "lists nothing",
+        _ => "there is no state there",
+    });
+    let names = match kind {
+        Kind::Tfe => ["a", "b-c", "d_e", "F", "g", "h", "z"],
+        _ => ["a", "b c", "d+e", "f%41", "g&h", "é", "z"],
+    };
+    let names = names.map(|name| store.workspace(name));
+    let others: &[&str] = match kind {
+        Kind::Pg => &[],
+        Kind::Tfe => &["my-app-a", "apple"],
+        Kind::Pulumi => &["org/apple/a", "other/app/a"],
+        _ => &["env:/a/other", "env:/a/b/app", "appenv:a/b", "app/a/b.tfstate", "apple"],
+    };
     for name in names.iter().map(String::as_str).chain(others.iter().copied()) {
-        store.put(name, old_string());
+        store.put(name, store.old_state());
     }
 
     sandbox.run(APPLY).exits(0).says("7 states: 7 upgraded");
 
-    assert!(names.iter().all(|name| store.get(name) == new_string()));
-    assert!(others.iter().all(|name| store.get(name) == old_string()));
+    assert!(names.iter().all(|name| store.get(name) == store.new_state()));
+    assert!(others.iter().all(|name| store.get(name) == store.old_state()));
 }
 
 on_stores!(a_colleagues_lock_is_named_and_left_alone);
@@ -88,9 +108,11 @@ fn a_colleagues_lock_is_named_and_left_alone(kind: Kind) {
 
     match kind {
         Kind::Pg => ran.says("locked by another session"),
+        Kind::Tfe => ran.says("by ci@runner").says("force-unlock org/app-default"),
+        Kind::Pulumi => ran.says("locked by ci@runner").says("pulumi cancel"),
         _ => ran.says("locked by ci@runner").says("force-unlock 1"),
     };
-    assert_eq!((store.get(&name), store.is_locked(&name)), (old_string(), true));
+    assert_eq!((store.get(&name), store.is_locked(&name)), (store.old_state(), true));
 }
 
 on_stores!(what_was_written_before_the_lock_is_upgraded_in_its_turn);
@@ -100,23 +122,25 @@ fn what_was_written_before_the_lock_is_upgraded_in_its_turn(kind: Kind) {
     let (writer, key, once) = (store.clone(), name.clone(), std::sync::Once::new());
     store.proxy.on(move |event| {
         let locks = ["PUT ", "POST ", "LOCK ", "SELECT pg_try"];
-        if locks.iter().any(|it| event.what.starts_with(it)) {
-            once.call_once(|| writer.put(&key, later(old_string())));
+        // In place of a lock, Pulumi Cloud is asked whether an update runs.
+        let asks = event.what.ends_with("/org/app/default ");
+        if asks || locks.iter().any(|it| event.what.starts_with(it)) {
+            once.call_once(|| writer.put(&key, later(writer.old_state())));
         }
         Act::Pass
     });
 
     sandbox.run(APPLY).exits(0);
-    assert_eq!(store.get(&name), later(new_string()));
+    assert_eq!(store.get(&name), later(store.new_state()));
     sandbox.run(ROLLBACK).exits(0);
-    assert_eq!(store.get(&name), later(old_string()));
+    assert_eq!(store.get(&name), later(store.restored(store.old_state())));
 }
 
-on_stores!(a_writer_that_ignores_the_lock_is_not_overwritten: s3 dynamodb azure gcs pg;);
+on_stores!(a_writer_that_ignores_the_lock_is_not_overwritten: s3 dynamodb azure gcs pg tfe;);
 fn a_writer_that_ignores_the_lock_is_not_overwritten(kind: Kind) {
     for lock in [true, false] {
         let (store, name, sandbox) = pending(kind);
-        let theirs = old_string().replace("\"serial\": 1", "\"serial\": 9");
+        let theirs = store.old_state().replace("\"serial\": 1", "\"serial\": 9");
         let (writer, key, text) = (store.clone(), name.clone(), theirs.clone());
         store.proxy.before_write(move || {
             // Azure lets nobody write past a lease.
@@ -139,9 +163,9 @@ fn a_writer_that_ignores_the_lock_is_not_overwritten(kind: Kind) {
 
 on_stores!(ctrl_c_finishes_the_write_and_releases_the_lock);
 fn ctrl_c_finishes_the_write_and_releases_the_lock(kind: Kind) {
-    let (store, name, _) = pending(kind);
-    let sandbox = fleet(&(store.target(None, &store.settings()) + "[[target]]\nlocation = 'next'"));
-    sandbox.write("next", old_string());
+    let (store, name, sandbox) = pending(kind);
+    sandbox.write("fleet.toml", sandbox.text("fleet.toml") + "[[target]]\nlocation = 'next'");
+    sandbox.write("next", store.old_state());
     let (tell, told) = channel();
     store.proxy.before_write(move || kill_process(told.recv().unwrap(), Signal::INT).unwrap());
 
@@ -152,11 +176,11 @@ fn ctrl_c_finishes_the_write_and_releases_the_lock(kind: Kind) {
 
     let stdout = String::from_utf8_lossy(&output.stdout);
     assert!(stdout.contains("interrupted") && stdout.contains("To undo"), "{stdout}");
-    assert_eq!((output.status.code(), sandbox.text("next")), (Some(1), old_string()));
-    assert_eq!((store.get(&name), store.is_locked(&name)), (new_string(), false));
+    assert_eq!((output.status.code(), sandbox.text("next")), (Some(1), store.old_state()));
+    assert_eq!((store.get(&name), store.is_locked(&name)), (store.new_state(), false));
 }
 
-on_stores!(a_running_upstate_keeps_its_lock_from_another);
+on_stores!(a_running_upstate_keeps_its_lock_from_another: s3 dynamodb azure gcs pg tfe; http);
 fn a_running_upstate_keeps_its_lock_from_another(kind: Kind) {
     let (store, name, sandbox) = pending(kind);
     let (second, result) = (sandbox.command(APPLY), Arc::new(Mutex::new(None)));
@@ -166,7 +190,7 @@ fn a_running_upstate_keeps_its_lock_from_another(kind: Kind) {
     sandbox.run(APPLY).exits(0);
 
     result.lock().unwrap().take().unwrap().exits(1).says("it is locked by").never_says("cleared");
-    assert_eq!(store.get(&name), new_string());
+    assert_eq!(store.get(&name), store.new_state());
 }
 
 on_stores!(a_pending_state_is_downloaded_once: s3 azure;);

@@ -14,7 +14,7 @@ pub(super) fn terraform(sandbox: &Sandbox, root: &str, line: &str) -> Ran {
     command.env("AWS_ACCESS_KEY_ID", "test").env("AWS_SECRET_ACCESS_KEY", "test");
     command.env("ARM_METADATA_HOSTNAME", "127.0.0.1:8443");
     command.env("ARM_PROVIDER_ENHANCED_VALIDATION", "false");
-    command.env("SSL_CERT_FILE", folder("UPSTATE_SCRATCH").join("ca.pem"));
+    command.env("SSL_CERT_FILE", authority());
     Ran::of(command, "")
 }
 

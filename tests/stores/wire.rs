@@ -42,6 +42,14 @@ impl Message {
         self.start.split_once(' ').unwrap()
     }
 
+    /// A request's path, decoded, and the pairs of its query.
+    pub(crate) fn path_and_query(&self) -> (String, BTreeMap<String, String>) {
+        let target = self.target().1;
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned();
+        (path, url::form_urlencoded::parse(query.as_bytes()).into_owned().collect())
+    }
+
     pub(crate) fn text(&self) -> String {
         String::from_utf8_lossy(&self.body).into_owned()
     }
@@ -126,7 +134,7 @@ pub(crate) fn serve(answer: impl Fn(Message) -> Option<Message> + Send + Sync + 
 /// The same over TLS. `stem` is the path of a `.pem` and a `.key` file, without that ending.
 pub(crate) fn serve_tls(
     stem: &Path,
-    answer: impl Fn(Message) -> Message + Send + Sync + 'static,
+    answer: impl Fn(Message) -> Option<Message> + Send + Sync + 'static,
 ) -> u16 {
     let certificate = CertificateDer::from_pem_file(stem.with_extension("pem")).unwrap();
     let key = PrivateKeyDer::from_pem_file(stem.with_extension("key")).unwrap();
@@ -138,7 +146,7 @@ pub(crate) fn serve_tls(
     listen(move |stream| {
         let connection = ServerConnection::new(Arc::clone(&config)).unwrap();
         let mut reader = BufReader::new(StreamOwned::new(connection, stream));
-        while let Some(response) = Message::read(&mut reader, true).map(&answer) {
+        while let Some(response) = Message::read(&mut reader, true).and_then(&answer) {
             response.write(&format!("HTTP/1.1 {} -", response.start), reader.get_mut());
         }
     })

@@ -1,6 +1,7 @@
 //! Working directories: `backend check`, and the evaluation behind it.
 
 mod check;
+mod environments;
 mod generated;
 mod input;
 mod real_tools;

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
-use super::{Kind, Store};
+use super::{Kind, Lock, Store};
 use crate::stores::wire::Message;
 
 impl Store {
@@ -32,7 +32,9 @@ impl Store {
                 // The server needs a moment to notice that a connection has ended.
                 (0..5).all(|_| self.sql(&free) == "f")
             }
-            Kind::Http => self.mock.lock().unwrap().locks.contains_key(name),
+            Kind::Http => self.mocks().http.locks.contains_key(name),
+            Kind::Tfe => self.mocks().tfe.workspace(name).lock.is_some(),
+            Kind::Pulumi => self.mocks().pulumi.stack(name).is_updating,
         }
     }
 
@@ -66,13 +68,14 @@ impl Store {
                 psql.args(["-c", &sql, "-f", "-"]);
                 return Some(Background::until(psql, "held"));
             }
-            Kind::Http => drop(
-                self.mock
-                    .lock()
-                    .unwrap()
-                    .locks
-                    .insert(name.to_owned(), Message::new("").body(info)),
-            ),
+            Kind::Http => {
+                self.mocks().http.locks.insert(name.to_owned(), Message::new("").body(info));
+            }
+            Kind::Tfe => {
+                let lock = Lock { reason: "by ci@runner".to_owned(), is_own: false };
+                self.mocks().tfe.workspace(name).lock = Some(lock);
+            }
+            Kind::Pulumi => self.mocks().pulumi.stack(name).is_updating = true,
         }
         None
     }

@@ -4,12 +4,14 @@
 
 mod locks;
 mod mock;
+mod pulumi_cloud;
 mod settings;
+mod tfe;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
@@ -19,12 +21,16 @@ use serde_json::{Value, json};
 use sha2::Sha256;
 
 pub(crate) use locks::Background;
+pub(crate) use pulumi_cloud::PULUMI_TOKEN;
 pub(crate) use settings::*;
+pub(crate) use tfe::{Lock, TFE_TOKEN};
 
 use super::proxy::Proxy;
-use super::wire::{Message, serve};
+use super::wire::{Message, serve, serve_tls};
 use crate::support::*;
 use mock::HttpBackend;
+use pulumi_cloud::PulumiCloud;
+use tfe::Tfe;
 
 pub(crate) const MOTO: u16 = 5555;
 const AZURITE: u16 = 10000;
@@ -50,14 +56,20 @@ pub(crate) enum Kind {
     Gcs,
     Pg,
     Http,
+    /// HCP Terraform.
+    Tfe,
+    /// Pulumi Cloud.
+    Pulumi,
 }
 
 impl Kind {
-    pub(crate) const ALL: [Self; 6] =
+    /// Those that keep the bytes which they are given.
+    pub(crate) const PLAIN: [Self; 6] =
         [Self::S3, Self::DynamoDb, Self::Azure, Self::Gcs, Self::Pg, Self::Http];
 
     pub(crate) fn named(name: &str) -> Self {
-        Self::ALL.into_iter().find(|kind| format!("{kind:?}").eq_ignore_ascii_case(name)).unwrap()
+        let mut all = Self::PLAIN.into_iter().chain([Self::Tfe, Self::Pulumi]);
+        all.find(|kind| format!("{kind:?}").eq_ignore_ascii_case(name)).unwrap()
     }
 }
 
@@ -70,7 +82,25 @@ pub(crate) struct Store {
     pub(crate) port: u16,
     /// Where upstate does.
     pub(crate) proxy: Proxy,
-    mock: Arc<Mutex<HttpBackend>>,
+    mocks: Arc<Mutex<Mocks>>,
+}
+
+/// A store uses at most one of them.
+#[derive(Default)]
+pub(crate) struct Mocks {
+    http: HttpBackend,
+    pub(crate) tfe: Tfe,
+    pub(crate) pulumi: PulumiCloud,
+}
+
+/// The certificate for 127.0.0.1, as [`serve_tls`] takes it.
+pub(crate) fn certificate() -> PathBuf {
+    folder("UPSTATE_SCRATCH").join("server")
+}
+
+/// The one that has signed it.
+pub(crate) fn authority() -> PathBuf {
+    folder("UPSTATE_SCRATCH").join("ca.pem")
 }
 
 /// Azure's Shared Key scheme, written out so that it owes nothing to the program's signer.
@@ -128,22 +158,37 @@ fn escape(name: &str) -> String {
 impl Store {
     pub(crate) fn new(kind: Kind) -> Self {
         let name = format!("b{}", &uuid::Uuid::new_v4().simple().to_string()[..12]);
-        let mock = Arc::<Mutex<HttpBackend>>::default();
-        let served = Arc::clone(&mock);
+        let mocks = Arc::<Mutex<Mocks>>::default();
+        let served = Arc::clone(&mocks);
+        let answer = move |request: Message| {
+            let mut mocks = served.lock().unwrap();
+            match kind {
+                Kind::Tfe => mocks.tfe.answer(&request),
+                Kind::Pulumi => mocks.pulumi.answer(&request),
+                _ => mocks.http.answer(request),
+            }
+        };
+        let directly = answer.clone();
         let port = match kind {
             Kind::S3 | Kind::DynamoDb => MOTO,
             Kind::Azure => AZURITE,
             Kind::Gcs => GCS,
             Kind::Pg => POSTGRES,
-            Kind::Http => serve(move |request| Some(served.lock().unwrap().answer(request))),
+            Kind::Http | Kind::Pulumi => serve(move |request| Some(directly(request))),
+            Kind::Tfe => serve_tls(&certificate(), move |request| Some(directly(request))),
         };
         let proxy = match kind {
             Kind::Pg => Proxy::of_postgres(port),
+            Kind::Tfe => Proxy::of_https(&certificate(), answer),
             _ => Proxy::of_http(move |request| in_short_pages(kind, request).send(port)),
         };
-        let store = Self { kind, name, port, proxy, mock };
+        let store = Self { kind, name, port, proxy, mocks };
         store.create();
         store
+    }
+
+    pub(crate) fn mocks(&self) -> MutexGuard<'_, Mocks> {
+        self.mocks.lock().unwrap()
     }
 
     /// The same bucket, with S3's other lock.
@@ -169,7 +214,8 @@ impl Store {
                  CREATE SCHEMA {name}; CREATE TABLE {name}.states (name text UNIQUE, data text,
                  id bigint NOT NULL DEFAULT nextval('global_states_id_seq') PRIMARY KEY);"
             ))),
-            Kind::Http => {}
+            Kind::Tfe => _ = self.mocks().tfe.workspace("app-default"),
+            Kind::Http | Kind::Pulumi => {}
         }
         if self.kind == Kind::DynamoDb {
             self.dynamodb(
@@ -219,6 +265,8 @@ impl Store {
         match (self.kind, workspace) {
             (Kind::Gcs, _) => format!("app/{workspace}.tfstate"),
             (Kind::Pg, _) => workspace.to_owned(),
+            (Kind::Tfe, _) => format!("app-{workspace}"),
+            (Kind::Pulumi, _) => format!("org/app/{workspace}"),
             (_, "default") => "app".to_owned(),
             (Kind::Azure, _) => format!("appenv:{workspace}"),
             _ => format!("env:/{workspace}/app"),
@@ -245,9 +293,9 @@ impl Store {
                  ON CONFLICT (name) DO UPDATE SET data = excluded.data",
                 hex::encode(bytes)
             ))),
-            Kind::Http => {
-                drop(self.mock.lock().unwrap().states.insert(name.to_owned(), bytes.to_vec()))
-            }
+            Kind::Http => drop(self.mocks().http.states.insert(name.to_owned(), bytes.to_vec())),
+            Kind::Tfe => self.mocks().tfe.workspace(name).versions.push(bytes.to_vec()),
+            Kind::Pulumi => self.mocks().pulumi.stack(name).versions.push(bytes.to_vec()),
             Kind::Gcs => {
                 let name = escape(name);
                 let target =
@@ -279,7 +327,9 @@ impl Store {
                 )
                 .ok()
             }
-            Kind::Http => self.mock.lock().unwrap().states.get(name).cloned(),
+            Kind::Http => self.mocks().http.states.get(name).cloned(),
+            Kind::Tfe => self.mocks().tfe.workspace(name).versions.last().cloned(),
+            Kind::Pulumi => self.mocks().pulumi.stack(name).versions.last().cloned(),
             kind => {
                 let response = self.call(self.object(
                     "GET",

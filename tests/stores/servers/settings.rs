@@ -1,8 +1,10 @@
 //! How OpenTofu and upstate are told of a store.
 
+use std::sync::OnceLock;
+
 use serde_json::{Value, json};
 
-use super::{Kind, Store, azure_key};
+use super::{Kind, PULUMI_TOKEN, Store, TFE_TOKEN, authority, azure_key};
 use crate::support::*;
 
 impl Store {
@@ -48,6 +50,14 @@ impl Store {
                     }),
                 )
             }
+            Kind::Tfe => (
+                "remote",
+                json!({
+                    "hostname": format!("127.0.0.1:{port}"), "organization": "org",
+                    "token": TFE_TOKEN, "workspaces": {"prefix": "app-"},
+                }),
+            ),
+            Kind::Pulumi => ("pulumi", json!({"url": url, "token": PULUMI_TOKEN})),
         }
     }
 
@@ -71,6 +81,9 @@ impl Store {
                 scheme.map_or(backend, |it| it.1),
                 self.name
             ),
+            None if self.kind == Kind::Pulumi => {
+                format!("location = \"pulumi://127.0.0.1:{}/org/app\"", self.proxy.port)
+            }
             None => format!("backend = \"{backend}\""),
         };
         format!("[[target]]\n{place}\nsettings = {}\n", inline(settings))
@@ -78,7 +91,43 @@ impl Store {
 
     /// A folder whose `fleet.toml` names the backend.
     pub(crate) fn sandbox(&self) -> Sandbox {
-        fleet(&self.target(None, &self.settings()))
+        let sandbox = fleet(&self.target(None, &self.settings()));
+        match self.kind {
+            Kind::Tfe => sandbox.exporting("SSL_CERT_FILE", authority().display()),
+            Kind::Pulumi => sandbox.exporting("UPSTATE_ENABLE", "aws"),
+            _ => sandbox,
+        }
+    }
+
+    /// A pending state of the kind that it holds, with "hunter2" in it.
+    pub(crate) fn old_state(&self) -> String {
+        match self.kind {
+            Kind::Pulumi => {
+                let mut export = old_trail();
+                let secret = json!({SIGNATURE: SECRET, "ciphertext": "hunter2"});
+                export["deployment"]["resources"][1]["outputs"]["kmsKeyId"] = secret;
+                export.to_string()
+            }
+            _ => old_string(),
+        }
+    }
+
+    /// What that becomes as a local file, in the bytes that this store would keep.
+    pub(crate) fn new_state(&self) -> String {
+        static EXPORT: OnceLock<String> = OnceLock::new();
+        let upgrade = || {
+            let upgraded = Sandbox::new().feed("apply - --enable aws", self.old_state());
+            upgraded.exits(0).json().to_string()
+        };
+        if self.kind == Kind::Pulumi { EXPORT.get_or_init(upgrade).clone() } else { new_string() }
+    }
+
+    /// What a rollback leaves of a state that had the serial 1, and was written once.
+    pub(crate) fn restored(&self, old: String) -> String {
+        if self.kind != Kind::Tfe {
+            return old;
+        }
+        old.replace(r#""serial": 1"#, r#""serial": 3"#).replace(r#""serial":1"#, r#""serial":3"#)
     }
 }
 
