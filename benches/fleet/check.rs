@@ -1,9 +1,8 @@
 //! `check` on a repository, against `init` and `validate` in each root module.
 
-use std::fs;
 use std::path::Path;
 
-use crate::fixtures::{Kind, STATE};
+use crate::fixtures::{Kind, STATE, write_file};
 use crate::measure::Target::{AtMostTimes, TimesFaster};
 use crate::measure::{command, median, peak_memory, report, row, scratch, seconds, tools, upstate};
 
@@ -14,11 +13,7 @@ const MEGABYTES: f64 = 300.0;
 
 /// Each root has the recorded network, cluster and server with their state, and calls one module.
 fn write_repository(folder: &Path) {
-    let write = |path: String, text: &str| {
-        let path = folder.join(path);
-        fs::create_dir_all(path.parent().expect("a folder")).expect("a folder");
-        fs::write(path, text).expect("a file");
-    };
+    let write = |path: String, text: &str| write_file(&folder.join(path), text);
     let [configuration, state] = ["main.tf", STATE].map(|name| Kind::Aws.file(name));
     write("shared/main.tf".to_owned(), "resource \"aws_eip\" \"nat\" { domain = \"vpc\" }\n");
     for number in 0..ROOTS {

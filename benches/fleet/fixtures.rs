@@ -81,10 +81,14 @@ pub(crate) fn write_fleet(root: &Path, count: usize) {
     }
 }
 
+pub(crate) fn write_file(path: &Path, text: &str) {
+    fs::create_dir_all(path.parent().expect("a folder")).expect("a folder");
+    fs::write(path, text).expect("a file");
+}
+
 pub(crate) fn write_module(folder: &Path, state: &str, lock_file: &str) {
-    fs::create_dir_all(folder).expect("a folder");
-    fs::write(folder.join(STATE), state).expect("a state");
-    fs::write(folder.join(LOCK_FILE), lock_file).expect("a lock file");
+    write_file(&folder.join(STATE), state);
+    write_file(&folder.join(LOCK_FILE), lock_file);
 }
 
 /// Each instance with its type, in order of address.

@@ -8,9 +8,11 @@ mod measure;
 mod remote;
 mod scaling;
 mod small;
+mod units;
 
-const PARTS: [(&str, fn()); 6] = [
+const PARTS: [(&str, fn()); 7] = [
     ("check", check::compare),
+    ("units", units::compare),
     ("upgrade", small::upgrade),
     ("audit", small::audit),
     ("large", large::compare),

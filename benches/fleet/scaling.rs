@@ -5,13 +5,16 @@ use std::path::Path;
 use crate::fixtures::{Kind, LOCK_FILE, write_fleet, write_module};
 use crate::measure::Target::AtMostTimes;
 use crate::measure::{in_turn, peak_memory, row, scratch, seconds, upstate};
+use crate::units::write_units;
 
 const AUDIT: &str = "audit .";
+const LIST: &str = "backend list";
 const APPLY: &str = "apply . --auto-approve";
 
 pub(crate) fn tenfold() {
     grow("upgrade 3000 states, against 300", APPLY, 300, write_fleet);
     grow("audit 30000 states, against 3000", AUDIT, 3000, write_fleet);
+    grow("locate 10000 Terragrunt units, against 1000", LIST, 1000, write_units);
     let write_large = |folder: &Path, megabytes: usize| {
         write_module(folder, &Kind::Aws.large(megabytes), &Kind::Aws.file(LOCK_FILE));
     };
@@ -33,8 +36,8 @@ fn grow(work: &str, line: &str, size: usize, write: impl Fn(&Path, usize)) {
         folder
     };
     let measure = |size| {
-        // An audit leaves its input as it was.
-        let kept = (line == AUDIT).then(|| prepared(size));
+        // The other commands leave their input as it was.
+        let kept = (line != APPLY).then(|| prepared(size));
         move || match &kept {
             Some(folder) => seconds(&mut upstate(line, folder.path())),
             None => seconds(&mut upstate(line, prepared(size).path())),

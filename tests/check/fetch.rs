@@ -167,13 +167,14 @@ mod real_providers {
             ("a/main.tf", &call("v1")),
             ("b/main.tf", &call("v1")),
             ("c/main.tf", &call("v2")),
+            ("unit/terragrunt.hcl", &call("v1").replace("module \"m\"", "terraform")),
         ]);
         let (tool, before) = (Tool::new(name), sandbox.files());
 
         let ran = tool.run(&sandbox, &format!("{CHECK} --fetch")).exits(1);
 
-        let ran = ran.says("inner/main.tf:2").says("in 2 roots").says("could not fetch it");
-        ran.says("1 is unknown, 2 need changes");
+        let ran = ran.says("inner/main.tf:2").says("in 3 roots").says("could not fetch it");
+        ran.says("1 is unknown, 3 need changes");
         assert_eq!(tool.commands(), "get get ");
         assert_eq!(sandbox.files(), before);
 

@@ -1,8 +1,7 @@
 //! Terragrunt's units on moto.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use pretty_assertions::assert_eq;
 use serde_json::Value;
@@ -106,12 +105,13 @@ fn twenty_units_are_upgraded_with_no_init_and_then_plan_no_change() {
 #[test]
 #[ignore = "needs the emulators"]
 fn the_account_costs_one_call_which_backend_list_does_not_make() {
-    let calls = Arc::new(AtomicUsize::new(0));
-    let counted = Arc::clone(&calls);
+    let bodies = Arc::new(Mutex::new(String::new()));
+    let seen = Arc::clone(&bodies);
     let port = serve(move |request| {
-        counted.fetch_add(request.text().contains("GetCallerIdentity").into(), Ordering::SeqCst);
+        *seen.lock().unwrap() += &request.text();
         Some(request.send(MOTO))
     });
+    let calls = |word: &str| bodies.lock().unwrap().matches(word).count();
     let sandbox = with_aws_at(port, recorded::repository("aws-account"));
     let mut wharf = Store::new(Kind::S3);
     wharf.name = "wharf-123456789012".to_owned();
@@ -120,12 +120,13 @@ fn the_account_costs_one_call_which_backend_list_does_not_make() {
     expected.values().for_each(|it| wharf.put(it.splitn(4, '/').last().unwrap(), old_string()));
 
     sandbox.run("backend list").exits(1).says("get_aws_account_id()").says("Located 0 of 3");
-    assert_eq!(calls.load(Ordering::SeqCst), 0);
+    assert_eq!(calls("Action="), 0);
 
     let report = sandbox.run("audit --workdirs . --format json").json();
 
     let locations =
         items(&report["states"]).iter().map(|it| it["location"].as_str().unwrap().to_owned());
     assert_eq!(locations.collect::<BTreeSet<_>>(), expected.into_values().collect(), "{report:#}");
-    assert_eq!(calls.load(Ordering::SeqCst), 1);
+    // The other two are for one unit's `iam_role`, and for another's `assume_role`.
+    assert_eq!(["GetCallerIdentity", "role%2Fdeploy", "role%2Fstates"].map(calls), [1, 1, 1]);
 }

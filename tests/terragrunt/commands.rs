@@ -63,3 +63,44 @@ fn check_does_not_pass_a_module_that_is_not_at_hand() {
 
     sandbox.run(&format!("{CHECK} --strict")).exits(1).says("its module is remote");
 }
+
+#[test]
+fn a_repair_goes_by_the_units_module_and_writes_beside_the_unit() {
+    let sandbox = case();
+    sandbox.write(STATE, sandbox.text(STATE).replace("random_string", "random_gone"));
+    let forget = "apply . --workdirs --auto-approve --forget random_gone";
+
+    sandbox.run(forget).exits(0).says("1 upgraded");
+
+    let written =
+        sandbox.files().into_keys().filter(|name| name.contains("import")).collect::<Vec<_>>();
+    assert!(matches!(&written[..], [name] if name.starts_with("prod/name/")), "{written:?}");
+}
+
+#[test]
+fn backend_check_sends_a_unit_to_backend_list() {
+    case().run("backend check prod/name").exits(1).says("see `upstate backend list`");
+}
+
+#[test]
+#[ignore = "needs real tools"]
+fn with_real_tools_a_state_that_remote_state_encrypts_is_opened() {
+    let sandbox = case();
+    let encryption = "encryption = { key_provider = \"pbkdf2\", passphrase = get_env(\"PHRASE\") }";
+    sandbox.write(
+        "root.hcl",
+        sandbox.text("root.hcl").replace("generate =", &format!("{encryption}\ngenerate =")),
+    );
+    sandbox.write("modules/name/main.tf", "resource \"terraform_data\" \"a\" {}\n");
+    for name in [STATE, "prod/name/.terraform.lock.hcl"] {
+        std::fs::remove_file(sandbox.path(name)).unwrap();
+    }
+    let phrase = ("PHRASE", "a made-up passphrase");
+    let mut apply = terragrunt(&sandbox, "prod/name", "apply -auto-approve");
+    apply.envs([phrase]);
+    Ran::of(apply, "").exits(0);
+    assert!(sandbox.text(STATE).contains("encrypted_data"));
+
+    sandbox.run("audit --workdirs .").exits(1).says("PHRASE is not set");
+    sandbox.run_with("audit --workdirs .", &[phrase]).exits(0).says("1 current");
+}

@@ -109,9 +109,7 @@ impl<'f> Configurations<'f> {
                 None => unit.gaps[0] = unit.gaps[0].clone().hint("or pass --fetch"),
             }
         }
-        gaps.extend(
-            unit.gaps.iter().map(|gap| Finding::unchecked(gap.clone().at(folder.display()))),
-        );
+        gaps.extend(unit.gaps.iter().cloned().map(Finding::unchecked));
         let is_downloaded = unit.remote.is_some() && !unit.lacks_its_source;
         let called_at = is_downloaded.then(|| format!("the source of {}", folder.display()));
         let source = ModuleFolder::at(&unit.module.folder)?;

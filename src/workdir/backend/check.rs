@@ -14,6 +14,7 @@ use super::store_config::StoreConfig;
 use super::{dropped, fingerprint};
 use crate::config::Evaluator;
 use crate::config::terraform::Module;
+use crate::config::terragrunt::unit_file;
 use crate::error::{Error, Result};
 use crate::workdir::directory::Directory;
 use crate::workdir::inputs::Inputs;
@@ -48,7 +49,10 @@ impl Directory {
         let module = Module::read(&self.path)?;
         if module.is_empty() {
             let error = Error::config("it has no .tf or .tofu files").at(self.path.display());
-            return Err(error.hint("name a root module's folder"));
+            return Err(error.hint(match unit_file(&self.path) {
+                Some(_) => "for a Terragrunt unit, see `upstate backend list`",
+                None => "name a root module's folder",
+            }));
         }
         let dialect = inputs.dialect(Some(&module));
         // As with `init`, a -var-file that is missing is an error even if no variable is needed.
