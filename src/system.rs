@@ -40,6 +40,11 @@ pub(crate) fn from_here(path: &Path) -> &Path {
     }
 }
 
+#[cfg(feature = "cli")]
+pub(crate) fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 /// Locks a mutex even after a panic, which must fail one state and not the run.
 pub(crate) fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

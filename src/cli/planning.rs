@@ -18,7 +18,7 @@ use crate::plugin::Host;
 use crate::rollout::{Rollout, terraform_name};
 use crate::state::terraform::address::Source;
 use crate::store::local::read_head;
-use crate::system::path_in;
+use crate::system::{cores, path_in};
 use crate::upgraders::Recorded;
 
 #[derive(Args)]
@@ -118,7 +118,7 @@ impl Planning {
         }
         options.binaries = host.map(|host| Box::new(host) as _);
         options.conform = self.conform;
-        options.threads = std::thread::available_parallelism().map_or(1, usize::from);
+        options.threads = cores();
         Ok(options)
     }
 }

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::origin::Origin;
+use super::parallel::in_order;
 use super::target::{Target, TargetKind, TargetOptions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::plan::{Concern, Note, NoteKind};
 use crate::plugin::user_tool;
 use crate::store::local::live_checkpoint;
 use crate::store::{Scope, Settings, Tool, pulumi_cloud, stacks_folder, via_tool};
+use crate::system::cores;
 use crate::text::shell_word;
 use crate::workdir::{Block, Inputs, NamedInputs, OtherBackend, Root, Storage};
 
@@ -53,6 +55,18 @@ pub(super) struct Place<'a> {
     pub(super) storage: Result<Storage>,
 }
 
+impl<'a> Place<'a> {
+    fn of(root: &'a Root, NamedInputs { name, inputs }: &NamedInputs) -> Self {
+        let storage = inputs.as_ref().map_err(Error::clone).and_then(|inputs| root.storage(inputs));
+        Self {
+            folder: &root.folder,
+            environment: name.clone(),
+            inputs: inputs.clone().ok(),
+            storage,
+        }
+    }
+}
+
 impl Repository {
     pub(crate) fn new(folder: &Path, inputs: Inputs) -> Self {
         let (name, options) = (folder.display().to_string(), TargetOptions::default());
@@ -92,31 +106,25 @@ impl Repository {
         inputs: &Inputs,
         mut sink: impl FnMut(Option<&Root>, Place<'_>),
     ) {
-        let mut idle = inputs.patterns();
+        let (mut idle, mut places) = (inputs.patterns(), Vec::new());
         for root in roots {
             let environments = if root.is_module() {
                 inputs.environments(&root.folder, &mut idle)
             } else {
                 vec![NamedInputs { name: None, inputs: Ok(inputs.clone()) }]
             };
-            for NamedInputs { name, inputs } in environments {
-                let storage = inputs.as_ref().map_err(Error::clone).and_then(|it| root.storage(it));
-                let (folder, inputs) = (&root.folder, inputs.ok());
-                sink(Some(root), Place { folder, environment: name, inputs, storage });
-            }
+            places.extend(environments.into_iter().map(|environment| (root, environment)));
         }
+        in_order(
+            &places,
+            cores(),
+            |&(root, ref environment)| (root, Place::of(root, environment)),
+            |(root, place)| sink(Some(root), place),
+        );
         for pattern in idle {
-            let error = Error::usage(format!("{pattern} matches no file of any root module"))
-                .hint("a pattern is relative to each directory");
-            sink(
-                None,
-                Place {
-                    folder: &self.folder,
-                    environment: None,
-                    inputs: None,
-                    storage: Err(error),
-                },
-            );
+            let error = Error::usage(format!("{pattern} matches no file of any root module"));
+            let storage = Err(error.hint("a pattern is relative to each directory"));
+            sink(None, Place { folder: &self.folder, environment: None, inputs: None, storage });
         }
     }
 

@@ -17,6 +17,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::plan::{Context, Depth, Note, NoteKind, Options, Plan, Status, Workdir, plan_in};
 use crate::state::StateError;
 use crate::store::{Object, Presence};
+use crate::system::cores;
 use crate::workdir::{Directory, Inputs};
 
 /// By default, the states in flight are together no larger than this, or one for each core.
@@ -39,7 +40,7 @@ pub(crate) struct Fleet<'a> {
 
 /// How many of `jobs` to work on at once, if the user does not say.
 pub(crate) fn default_threads(jobs: &[Job], is_writing: bool) -> usize {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let cores = cores();
     let waiting = if jobs.iter().any(|job| !job.address.is_local()) {
         REMOTE_THREADS
     } else if is_writing {
