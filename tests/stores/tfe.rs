@@ -304,7 +304,7 @@ fn a_workspace_whose_terraform_is_too_old_gets_a_warning() {
 #[case("cloud", r#"tags = ["web"]"#, ["app-a", "app-b"])]
 #[case("backend \"remote\"", r#"prefix = "app-""#, ["a", "b"])]
 #[ignore = "needs the emulators"]
-fn the_real_tools_are_clients_of_the_same_workspaces(
+fn tofu_and_terraform_are_clients_of_the_same_workspaces(
     #[case] heading: &str,
     #[case] choice: &str,
     #[case] selected: [&str; 2],

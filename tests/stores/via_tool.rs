@@ -91,8 +91,10 @@ fn every_workspace_is_upgraded_and_rolled_back(
     let (old, before) = (WORKSPACES.map(|it| directory.pull(it)), directory.sandbox.files());
     directory.sandbox.run("plan --workdirs .").exits(1).says("pass --via-tool");
 
-    directory.upstate("apply --auto-approve").exits(0).says("3 states: 3 upgraded");
+    // Both tools are on the PATH, and both lock files have Terraform's registry.
+    let ran = directory.sandbox.run("apply . --via-tool --auto-approve").exits(0);
 
+    ran.says("3 states: 3 upgraded").says(old[0]["terraform_version"].as_str().unwrap());
     for (workspace, old) in WORKSPACES.iter().zip(&old) {
         let new = directory.pull(workspace);
         assert_eq!([old, &new].map(|it| &instance(it)["schema_version"]), [1, 2]);

@@ -6,13 +6,13 @@ use walkdir::WalkDir;
 
 use super::storage::{Block, OtherBackend, Storage, quoted};
 use crate::config::terraform::Module;
-use crate::config::{ConfigFile, Evaluator, SyntaxNode, file_names};
+use crate::config::{ConfigFile, Evaluator, SyntaxNode, file_names, read_text};
 use crate::error::{Error, ErrorKind, Result};
-use crate::state::terraform::address::TERRAFORM_HOST;
+use crate::plugin::user_tool;
 use crate::text::shell_word;
 use crate::workdir::backend::{BackendCheck, BackendStatus, Effect};
 use crate::workdir::inputs::Inputs;
-use crate::workdir::providers::read_lock_file;
+use crate::workdir::providers::LOCK_FILE;
 
 pub(super) fn storage(folder: &Path, inputs: &Inputs) -> Result<Storage> {
     let module = Module::read(folder)?;
@@ -152,14 +152,14 @@ fn pattern_for(files: &[(String, SyntaxNode)]) -> Option<String> {
     Some(first.iter().enumerate().map(part).collect::<Vec<_>>().join("/"))
 }
 
+/// A lock file's first line names the tool that wrote it. Its providers' hosts do not, since either
+/// tool can use either registry.
 fn tool_of(folder: &Path) -> Option<&'static str> {
     let names = file_names(folder).unwrap_or_default();
-    let lock_file = read_lock_file(folder).unwrap_or_default();
-    let is_pinned_at =
-        |host| lock_file.pins.iter().any(|(pin, _)| pin.host.as_deref() == Some(host));
-    let has_tofu_files = names.iter().any(|it| it.ends_with(".tofu") || it.ends_with(".tofu.json"));
-    if has_tofu_files || is_pinned_at("registry.opentofu.org") {
+    if names.iter().any(|it| it.ends_with(".tofu") || it.ends_with(".tofu.json")) {
         return Some("tofu");
     }
-    is_pinned_at(TERRAFORM_HOST).then_some("terraform")
+    let lock_file = read_text(&folder.join(LOCK_FILE)).ok()??;
+    let heading = lock_file.lines().next()?;
+    user_tool::NAMES.into_iter().find(|name| heading.contains(&format!("\"{name} init\"")))
 }
