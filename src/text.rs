@@ -94,6 +94,13 @@ pub(crate) fn masked(word: &str) -> Cow<'_, str> {
     }
 }
 
+/// For a file in HCL 1, which upstate has no parser for. Strings stay as they are.
+#[cfg(feature = "cli")]
+pub(crate) fn without_hcl_comments(text: &str) -> String {
+    let pattern = r#"("(?:[^"\\\n]|\\.)*")|(?:#|//).*|(?s:/\*.*?\*/)"#;
+    regex::Regex::new(pattern).expect("it is a constant").replace_all(text, "$1").into_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use rstest::rstest;

@@ -17,6 +17,7 @@ mod gate;
 pub(crate) mod interrupt;
 mod lock_info;
 mod locked;
+mod login_file;
 mod net;
 mod pulumi;
 mod recognise;

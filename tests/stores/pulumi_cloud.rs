@@ -118,3 +118,18 @@ fn an_import_that_fails_is_a_failure() {
 
     assert_eq!(store.get(&name), store.old_state());
 }
+
+#[rstest]
+#[case::broken("{\"accounts\": hunter2".to_owned(), "line 1: not valid JSON")]
+#[case::huge(" ".repeat(2 << 20), "it is larger than 1 MiB")]
+fn a_login_file_that_cannot_be_read_is_named_and_not_quoted(
+    #[case] text: String,
+    #[case] message: &str,
+) {
+    let sandbox = logged_in(1);
+    sandbox.write("home/.pulumi/credentials.json", text);
+
+    let ran = sandbox.run("audit pulumi://127.0.0.1:1/org").exits(1);
+
+    ran.says(&format!("credentials.json: {message}")).never_says("hunter2");
+}

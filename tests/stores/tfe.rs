@@ -35,7 +35,7 @@ fn logged_in(port: u16) -> Sandbox {
 }
 
 fn credentials(host: &str, token: &str) -> String {
-    format!("credentials {host:?} {{\n  token = {token:?}\n}}\n")
+    format!("credentials {host:?} {{\n  note = \"}}\"\n  token = {token:?}\n}}\n")
 }
 
 fn block(heading: &str, port: u16, workspaces: &str) -> String {
@@ -172,6 +172,12 @@ fn the_token_is_the_one_that_the_tools_take(#[case] right: &str, #[case] wrong: 
             _ if place.ends_with(".json") => {
                 let file = json!({"credentials": {&host: {"token": token}}});
                 sandbox.write(&format!("home/{place}"), file.to_string());
+            }
+            ".terraformrc" => {
+                // Only HCL 1 allows the quoted name.
+                let others = "provider_installation {\ndev_overrides {\n\"acme/a\" = \"/\"\n}\n}\n";
+                let old = format!("/* {} */\n", credentials(&host, "old"));
+                sandbox.write("home/.terraformrc", credentials(&host, token) + others + &old);
             }
             _ => sandbox.write(&format!("home/{place}"), credentials(&host, token)),
         }
@@ -334,6 +340,7 @@ fn tofu_and_terraform_are_clients_of_the_same_workspaces(
     let (old, tools_outputs) = (names.map(|name| store.get(name)), outputs());
     in_each(&move_to_random(&sandbox, "3.9.0"));
 
+    sandbox.run("check --workdirs .").exits(0).says("2 are ready");
     sandbox.run("apply --workdirs . --auto-approve").exits(0).says("2 states: 2 upgraded");
 
     in_each("plan -detailed-exitcode");

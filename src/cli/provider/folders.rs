@@ -40,9 +40,8 @@ pub(super) fn usual() -> Vec<PathBuf> {
 fn named_in(file: &Path) -> Option<Vec<String>> {
     let bytes = std::fs::read(file).ok()?;
     let (text, _) = crate::text::decode(&bytes).ok()?;
-    let code = Regex::new(r#"("(?:[^"\\\n]|\\.)*")|(?:#|//).*|(?s:/\*.*?\*/)"#).ok()?;
     let setting = Regex::new(r#"\b(?:plugin_cache_dir|filesystem_mirror"?\s*[=:]?\s*\{[^}]*?\bpath)"?\s*[=:]\s*"([^"]*)""#).ok()?;
-    let code = code.replace_all(&text, "$1");
+    let code = crate::text::without_hcl_comments(&text);
     let variable = Regex::new(r"\$\{?(\w+)\}?").ok()?;
     let value = |name: &Captures<'_>| std::env::var(&name[1]).unwrap_or_default();
     Some(

@@ -5,13 +5,10 @@ use std::path::PathBuf;
 use serde_json::Value;
 use url::Url;
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::store::backends::local::read_head;
+use crate::error::{Error, Result};
+use crate::store::login_file;
 use crate::store::url::{host_of, of_host, shown, web};
 use crate::system::{path_in, variable};
-use crate::text;
-
-const MAX_BYTES: usize = 1 << 20;
 
 fn credentials_file() -> Option<PathBuf> {
     let named = path_in("PULUMI_CREDENTIALS_PATH").or_else(|| path_in("PULUMI_HOME"));
@@ -20,18 +17,10 @@ fn credentials_file() -> Option<PathBuf> {
 
 /// Null if there is no such file.
 fn credentials() -> Result<Value> {
-    let Some(path) = credentials_file().filter(|path| path.is_file()) else {
-        return Ok(Value::Null);
-    };
-    let read = || {
-        let bytes = read_head(&path, MAX_BYTES).map_err(|it| Error::of(ErrorKind::Io, it))?;
-        let (text, _) = text::decode(&bytes).map_err(|it| Error::of(ErrorKind::Config, it))?;
-        serde_json::from_str(&text).map_err(|error| {
-            let invalid = Error::config("not valid JSON").at(format!("line {}", error.line()));
-            invalid.hint("run `pulumi login` again")
-        })
-    };
-    read().map_err(|error: Error| error.at(path.display()))
+    let Some(path) = credentials_file() else { return Ok(Value::Null) };
+    let read =
+        || login_file::read(&path)?.map_or(Ok(Value::Null), |it| login_file::parse_json(&it));
+    read().map_err(|error| error.at(path.display()))
 }
 
 /// A backend's URL as requests start with it. People also write the console's.

@@ -4,16 +4,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use hcl_edit::structure::{Block, Body};
+use regex::Regex;
 use serde_json::Value;
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::store::backends::local::read_head;
+use crate::error::{Error, Result};
+use crate::store::login_file;
 use crate::store::url::{host_of, of_host};
 use crate::system::path_in;
 use crate::text;
-
-const MAX_BYTES: usize = 1 << 20;
 
 /// What one of the tools' own files says.
 #[derive(Default)]
@@ -83,27 +81,14 @@ fn config_files() -> Vec<PathBuf> {
 }
 
 impl CliConfig {
-    /// The parsers' own errors are not kept, since they quote the file.
     fn read(path: &Path) -> Result<Self> {
-        if !path.is_file() {
-            return Ok(Self::default());
-        }
-        let bytes = read_head(path, MAX_BYTES + 1).map_err(|it| Error::of(ErrorKind::Io, it))?;
-        if bytes.len() > MAX_BYTES {
-            return Err(Error::config("it is larger than 1 MiB").hint("shorten it"));
-        }
-        let (text, _) = text::decode(&bytes).map_err(|it| Error::of(ErrorKind::Config, it))?;
-        let invalid = |syntax: &str, line: usize| {
-            Error::config(format!("not valid {syntax}"))
-                .at(format!("line {line}"))
-                .hint("correct it")
-        };
-        if text.trim_start().starts_with('{') {
-            let json = serde_json::from_str(&text).map_err(|it| invalid("JSON", it.line()))?;
-            return Ok(Self::of_json(&json));
-        }
-        let body = hcl_edit::parser::parse_body(&text);
-        Ok(Self::of_hcl(&body.map_err(|error| invalid("HCL", error.location().line()))?))
+        Ok(match login_file::read(path)? {
+            None => Self::default(),
+            Some(text) if text.trim_start().starts_with('{') => {
+                Self::of_json(&login_file::parse_json(&text)?)
+            }
+            Some(text) => Self::of_hcl(&text),
+        })
     }
 
     fn of_json(json: &Value) -> Self {
@@ -117,18 +102,36 @@ impl CliConfig {
         Self { tokens: blocks("credentials").filter_map(token).collect(), helper }
     }
 
-    fn of_hcl(body: &Body) -> Self {
-        let label = |block: &Block| Some(block.labels.first()?.as_str().to_owned());
-        let token = |block: &Block| {
-            Some((label(block)?, block.body.get_attribute("token")?.value.as_str()?.to_owned()))
-        };
-        let helper = body.get_blocks("credentials_helper").next().and_then(|block| {
-            let list = block.body.get_attribute("args").and_then(|it| it.value.as_array());
-            let arguments = list.into_iter().flatten().filter_map(|it| it.as_str());
-            Some((label(block)?, arguments.map(str::to_owned).collect()))
-        });
-        Self { tokens: body.get_blocks("credentials").filter_map(token).collect(), helper }
+    fn of_hcl(text: &str) -> Self {
+        let code = text::without_hcl_comments(text);
+        let token =
+            |(host, strings): (String, Vec<String>)| Some((host, strings.into_iter().next()?));
+        Self {
+            tokens: blocks_in(&code, "credentials", "token")
+                .into_iter()
+                .filter_map(token)
+                .collect(),
+            helper: blocks_in(&code, "credentials_helper", "args").into_iter().next(),
+        }
     }
+}
+
+/// The label of each block of a kind, and the string or the list of strings in one attribute of it.
+///
+/// The file is HCL 1, which allows what an HCL 2 parser refuses, so these are only searched for.
+fn blocks_in(code: &str, kind: &str, attribute: &str) -> Vec<(String, Vec<String>)> {
+    const STRING: &str = r#""(?:[^"\\]|\\.)*""#;
+    let [block, setting, string] = [
+        format!(r#"\b{kind}"?\s*"([^"]*)"\s*\{{((?:{STRING}|[^"}}])*)\}}"#),
+        format!(r#"\b{attribute}"?\s*=\s*({STRING}|\[(?:{STRING}|[^"\]])*\])"#),
+        STRING.to_owned(),
+    ]
+    .map(|pattern| Regex::new(&pattern).expect("it is made of constants"));
+    let strings_in = |body: &str| {
+        let value = setting.captures(body).and_then(|it| it.get(1)).map_or("", |it| it.as_str());
+        string.find_iter(value).flat_map(|it| serde_json::from_str(it.as_str())).collect()
+    };
+    block.captures_iter(code).map(|it| (it[1].to_owned(), strings_in(&it[2]))).collect()
 }
 
 /// Asks the program that the user's own settings name. What it prints is never shown.
