@@ -11,7 +11,7 @@ use rstest::rstest;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use super::{STATE, about_to_add_a_pet, apply_that_waits, run, tools, wait_for_lock};
+use super::{STATE, about_to_add_a_pet, apply_that_waits, catch_with_the_lock, run, tools};
 use crate::pulumi_backend::{checkpoint, stamped};
 use crate::support::*;
 
@@ -105,17 +105,16 @@ fn an_apply_that_waits_loses_nothing_to_a_fault_after_the_rename(#[case] fault: 
     let sandbox = about_to_add_a_pet();
     let folder = fs::canonicalize(sandbox.path("")).unwrap();
     let options = [&format!("--inject=fsync:{fault}"), "-P", folder.to_str().unwrap()];
-    let mut command = traced(&sandbox, &options, APPLY);
-    let mut upstate = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    let strace = upstate.id();
+    let apply = traced(&sandbox, &options, &format!("{APPLY} -lock-timeout=1m"));
+    let mut upstate = catch_with_the_lock(&sandbox, apply);
+    let strace = upstate.0.id();
     let children = || fs::read_to_string(format!("/proc/{strace}/task/{strace}/children")).unwrap();
-    wait_for_lock(&sandbox);
     let pid = Pid::from_raw(children().trim().parse().unwrap()).unwrap();
     kill_process(pid, Signal::STOP).unwrap();
 
     let (succeeded, said) = apply_that_waits(&sandbox, || kill_process(pid, Signal::CONT).unwrap());
 
-    upstate.wait().unwrap();
+    upstate.0.wait().unwrap();
     assert!(!succeeded && !said.contains("Creating"), "{said}");
     assert_eq!(sandbox.json(STATE)["serial"], 2);
     run(&sandbox, "tofu apply -auto-approve").exits(0).says("1 added").says("0 destroyed");

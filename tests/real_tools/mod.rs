@@ -4,7 +4,7 @@
 mod disk_faults;
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -122,8 +122,6 @@ fn old_formats_convert_as_opentofu_converts_them(#[values(1, 2, 3)] version: u64
 }
 
 /// A working directory whose state has old passwords, and whose configuration adds a pet.
-///
-/// Hashing them keeps upstate holding the lock for long enough to be caught doing so.
 fn about_to_add_a_pet() -> Sandbox {
     let sandbox = Sandbox::new();
     let password = |index| json!({"index_key": index, "attributes": {"id": "none", "length": 7, "result": "hunter2"}});
@@ -168,15 +166,30 @@ impl Drop for Running {
     }
 }
 
+/// Starts an apply that has a `-lock-timeout`, and returns while it holds the lock.
+///
+/// upstate plans before it locks, and would hold the lock too briefly to be caught. So the state
+/// changes while it waits, and it has to hash the passwords again with the lock in hand.
+fn catch_with_the_lock(sandbox: &Sandbox, mut command: Command) -> Running {
+    let mut holder = File::options().append(true).open(sandbox.path(STATE)).unwrap();
+    fcntl_lock(&holder, FlockOperation::NonBlockingLockExclusive).unwrap();
+    command.env("UPSTATE_LOG", "info").stdout(Stdio::null()).stderr(Stdio::piped());
+    let mut upstate = Running(command.spawn().unwrap());
+    let mut log = BufReader::new(upstate.0.stderr.as_mut().unwrap()).lines();
+    assert!(log.any(|line| line.unwrap().contains("waiting for the lock")));
+    holder.write_all(b"\n").unwrap();
+    drop(holder);
+    wait_for_lock(sandbox);
+    upstate
+}
+
 #[test]
 #[ignore = "needs real tools"]
 fn an_apply_that_waits_for_upstate_loses_nothing() {
     let sandbox = about_to_add_a_pet();
-    let mut command =
-        sandbox.command("apply terraform.tfstate --auto-approve --provider random@3.9.0");
-    let mut upstate = Running(command.stdout(Stdio::null()).spawn().unwrap());
+    let apply = sandbox.command("apply . --auto-approve --provider random@3.9.0 -lock-timeout=1m");
+    let mut upstate = catch_with_the_lock(&sandbox, apply);
     let pid = Pid::from_child(&upstate.0);
-    wait_for_lock(&sandbox);
     kill_process(pid, Signal::STOP).unwrap();
 
     let (succeeded, said) = apply_that_waits(&sandbox, || kill_process(pid, Signal::CONT).unwrap());
