@@ -14,12 +14,11 @@ use super::printer::{Advice, Printer};
 use super::saved_options;
 use super::shared::Shared;
 use super::states::ChangeArgs;
-use super::targets::Intent;
 use super::terminal::{Output, complain, confirm, count, tell};
 use super::text::Detail;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fleet::{
-    Approvals, DataDir, Fleet, Guard, Journal, Runs, SavedPlan, Writer, default_threads,
+    Approvals, DataDir, Fleet, Guard, Intent, Journal, Runs, SavedPlan, Writer, default_threads,
 };
 use crate::plan::Depth;
 use crate::store::interrupt;

@@ -9,11 +9,11 @@ use super::printer::{Advice, Printer};
 use super::repairing::Repairing;
 use super::saved_options;
 use super::shared::Shared;
-use super::targets::{Intent, StateArgs};
+use super::targets::StateArgs;
 use super::terminal::Output;
 use super::text::Detail;
 use crate::error::{Error, Result};
-use crate::fleet::{Fleet, PlanDraft};
+use crate::fleet::{Fleet, Intent, PlanDraft};
 use crate::plan::{Depth, Status};
 
 /// What `plan` and `apply` both take.

@@ -15,8 +15,8 @@ use super::spelling;
 use crate::error::{Error, Result};
 use crate::fleet::file::Listed;
 use crate::fleet::{
-    self, Backups, DataDir, Discovery, Fleet, Purpose, Repository, Target, ViaTool,
-    default_threads, discover,
+    self, Backups, DataDir, Discovery, Fleet, Intent, Repository, Target, ViaTool, default_threads,
+    discover,
 };
 use crate::plan::{Options, Repairs};
 use crate::plugin::user_tool;
@@ -49,31 +49,6 @@ pub(super) struct StateArgs {
     pub(super) planning: Planning,
     #[command(flatten)]
     pub(super) criteria: Criteria,
-}
-
-/// What the states are wanted for.
-#[derive(Clone, Copy)]
-pub(super) enum Intent<'a> {
-    Read,
-    /// Now, or by way of a saved plan. A directory whose states must not be written then fails.
-    Write,
-    /// The folder for the copies is not searched.
-    CopyTo(&'a Path),
-    /// With the root modules that they belong to, and those that have none.
-    Check,
-    /// Only the root modules are, so no store is contacted.
-    CheckConfiguration,
-}
-
-impl Intent<'_> {
-    fn purpose(self) -> Purpose {
-        match self {
-            Self::Read => Purpose::Read,
-            Self::Write | Self::CopyTo(_) => Purpose::Write,
-            Self::Check => Purpose::Check,
-            Self::CheckConfiguration => Purpose::CheckConfiguration,
-        }
-    }
 }
 
 impl StateArgs {
@@ -118,9 +93,9 @@ impl StateArgs {
         }
         let settings = if has_url { self.settings.settings()? } else { Vec::new() };
         let mut targets = Target::of_arguments(&others, &settings)?;
-        let (purpose, via_tool) = (intent.purpose(), self.via_tool());
+        let via_tool = self.via_tool();
         for folder in &repositories {
-            targets.extend(Repository::new(folder, self.inputs()?).targets(purpose, via_tool));
+            targets.extend(Repository::new(folder, self.inputs()?).targets(intent, via_tool));
         }
         for path in &self.fleet {
             let listed = fleet::file::read(path)?;
@@ -131,7 +106,7 @@ impl StateArgs {
                 match entry {
                     Listed::Target(target) if is_storeless => targets.push(target.without_store()),
                     Listed::Target(target) => targets.push(target),
-                    Listed::Repository(it) => targets.extend(it.targets(purpose, via_tool)),
+                    Listed::Repository(it) => targets.extend(it.targets(intent, via_tool)),
                 }
             }
         }
@@ -183,7 +158,7 @@ fn search(targets: &[Target], intent: Intent<'_>) -> Discovery {
         skip.push(out.to_owned());
     }
     let mut found = discover(targets, &skip);
-    if matches!(intent, Intent::Check | Intent::CheckConfiguration) {
+    if intent.is_check() {
         found.add_roots(targets);
     }
     found

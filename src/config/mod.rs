@@ -1,8 +1,9 @@
 //! Configuration in HCL: its syntax, its evaluation, and the dialects that tools speak.
 //!
 //! The [`Evaluator`] knows HCL's expressions and no tool. A [`Dialect`](eval::Dialect), such as
-//! that of [`terraform`] or of [`terragrunt`], says what the names and functions in them mean. Nothing is ever written
-//! or run. Errors name a file, a line and a remedy, and never quote a value.
+//! that of [`terraform`] or of [`terragrunt`], says what the names and functions in them mean.
+//! Nothing is ever written or run.
+//! Errors name a file, a line and a remedy, and never quote a value.
 
 mod environment;
 mod eval;

@@ -48,7 +48,7 @@ pub(crate) use listing::{ListedRoot, RemarkKind};
 pub(crate) use older_backups::Backups;
 pub(crate) use parallel::{REMOTE_THREADS, in_order};
 pub(crate) use report::StateReport;
-pub(crate) use repository::{Purpose, Repository, ViaTool};
+pub(crate) use repository::{Intent, Repository, ViaTool};
 pub(crate) use rollback::{Restoration, RestoreStatus, Restorer, Trail, record_rollback};
 pub(crate) use run::{Outcome, Run, RunFolder};
 pub(crate) use runner::{Fleet, default_threads};

@@ -26,16 +26,28 @@ pub(crate) struct Repository {
     pub(super) options: TargetOptions,
 }
 
-/// What the targets are wanted for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Purpose {
+/// What the states are wanted for.
+#[derive(Clone, Copy)]
+pub(crate) enum Intent<'a> {
     Read,
-    /// A directory whose states must not be written is then a failure, and is not read.
+    /// Now, or by way of a saved plan. A directory whose states must not be written then fails.
     Write,
-    /// With roots that reach every configuration, whether or not they have states.
+    /// The folder for the copies is not searched.
+    CopyTo(&'a Path),
+    /// With the root modules that they belong to, and those that have none.
     Check,
-    /// The same, and no backend is followed.
+    /// Only the root modules are, so no store is contacted.
     CheckConfiguration,
+}
+
+impl Intent<'_> {
+    pub(crate) fn is_check(self) -> bool {
+        matches!(self, Self::Check | Self::CheckConfiguration)
+    }
+
+    fn is_write(self) -> bool {
+        matches!(self, Self::Write | Self::CopyTo(_))
+    }
 }
 
 /// Whether the backends that upstate lacks are reached through the user's own tool.
@@ -73,14 +85,14 @@ impl Repository {
         Self { folder: folder.to_owned(), inputs, name, options }
     }
 
-    pub(crate) fn targets(&self, purpose: Purpose, via_tool: ViaTool<'_>) -> Vec<Target> {
-        let is_check = matches!(purpose, Purpose::Check | Purpose::CheckConfiguration);
+    pub(crate) fn targets(&self, intent: Intent<'_>, via_tool: ViaTool<'_>) -> Vec<Target> {
+        let is_check = intent.is_check();
         let find = if is_check { Root::find_covering } else { Root::find };
         let roots = find(&self.folder, &self.inputs);
         let mut targets = Vec::new();
-        if purpose != Purpose::CheckConfiguration {
+        if !matches!(intent, Intent::CheckConfiguration) {
             self.each_place(&roots, &self.inputs.clone().asking_aws(), |root, place| {
-                targets.extend(self.targets_of(root, place, purpose, via_tool));
+                targets.extend(self.targets_of(root, place, intent, via_tool));
             });
         }
         for root in roots.iter().filter(|_| is_check) {
@@ -132,7 +144,7 @@ impl Repository {
         &self,
         root: Option<&Root>,
         place: Place<'_>,
-        purpose: Purpose,
+        intent: Intent<'_>,
         via_tool: ViaTool<'_>,
     ) -> Vec<Target> {
         let Place { folder, environment, inputs, storage } = place;
@@ -144,7 +156,7 @@ impl Repository {
         }
         options.workdir = root.filter(|root| root.is_module()).map(|root| root.folder.clone());
         let kinds = storage.and_then(|storage| match storage {
-            Storage::Backend(Block { refusal: Some(refusal), .. }) if purpose == Purpose::Write => {
+            Storage::Backend(Block { refusal: Some(refusal), .. }) if intent.is_write() => {
                 Err(refusal)
             }
             Storage::Backend(block) => {
@@ -159,7 +171,7 @@ impl Repository {
             other => kinds_of(other, folder, via_tool),
         });
         let kinds = kinds.unwrap_or_else(|mut error| {
-            if purpose == Purpose::Check && options.workdir.is_some() {
+            if intent.is_check() && options.workdir.is_some() {
                 error = error.hint("--config-only leaves the states out");
             }
             let which = environment.map(|name| format!(" ({name})")).unwrap_or_default();
@@ -273,4 +285,56 @@ fn stacks(url: &str, project: &str, folder: &Path) -> Vec<TargetKind> {
         .collect();
     names.sort();
     names.iter().filter_map(|name| live_checkpoint(&stacks, name)).map(TargetKind::Path).collect()
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::fleet::discover::discover;
+
+    /// The target of a root module in `directory`, whose block has these settings.
+    pub(in crate::fleet) fn target(kind: &str, settings: Value, directory: &Path) -> Target {
+        let (kind, settings) = (kind.to_owned(), settings.as_object().unwrap().clone());
+        let block = Block { kind, settings, folder: directory.to_owned(), ..Block::default() };
+        let (storage, inputs) = (Ok(Storage::Backend(block)), Some(Inputs::default()));
+        let place = Place { folder: directory, environment: None, inputs, storage };
+        let (repository, root) =
+            (Repository::new(directory, Inputs::default()), Root::module(directory));
+        repository.targets_of(Some(&root), place, Intent::Read, ViaTool::No).remove(0)
+    }
+
+    #[test]
+    fn a_local_block_gives_each_workspace_once_with_its_directory() {
+        let root = tempfile::tempdir().unwrap();
+        for name in ["states/main", "spaces/dev/terraform.tfstate", "spaces/new/other"] {
+            std::fs::create_dir_all(root.path().join(name).parent().unwrap()).unwrap();
+            std::fs::write(root.path().join(name), "{}").unwrap();
+        }
+        let block = || json!({"path": "states/main", "workspace_dir": "spaces", "unset": null});
+
+        let jobs = discover(&[(); 2].map(|()| target("local", block(), root.path())), &[]).jobs;
+
+        let found: Vec<_> = jobs.iter().map(|job| PathBuf::from(&job.location)).collect();
+        assert_eq!(
+            found,
+            ["states/main", "spaces/dev/terraform.tfstate"].map(|it| root.path().join(it))
+        );
+        assert!(jobs.iter().all(|job| job.options.workdir.as_deref() == Some(root.path())));
+    }
+
+    #[test]
+    fn a_recorded_block_may_have_nulls_and_later_settings() {
+        let block = json!({
+            "bucket": "b", "key": "k", "profile": "", "assume_role": null, "of_next_year": 1,
+            "endpoints": {"s3": "http://127.0.0.1:1", "iam": null},
+        });
+
+        let mut kind = target("s3", block, Path::new(".")).kind;
+
+        let settings = kind.settings().unwrap();
+        assert_eq!(settings.text("endpoints.s3").unwrap(), "http://127.0.0.1:1");
+        assert_eq!(settings.text("profile"), None);
+    }
 }

@@ -1,7 +1,7 @@
 //! Finds again the secrets that a journal or a saved plan leaves out, where their target was described.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::file::{self, Listed};
@@ -15,7 +15,11 @@ use crate::workdir::{Block, Directory, Root, Storage};
 
 /// The settings of each fleet file's targets, and of each directory. Each is read once.
 #[derive(Default)]
-pub(super) struct Secrets(Mutex<HashMap<Origin, Vec<Option<Settings>>>>);
+pub(super) struct Secrets {
+    /// By the targets' places in the file.
+    fleet_files: Mutex<HashMap<PathBuf, Vec<Option<Settings>>>>,
+    directories: Mutex<HashMap<Origin, Vec<Settings>>>,
+}
 
 impl Secrets {
     /// Finds a state again. `overrides` go over the settings of a remote one.
@@ -36,18 +40,19 @@ impl Secrets {
 
     /// The settings, secrets included, that the origin gives now, as far as they can be read.
     fn settings_of(&self, origin: &Origin) -> Vec<Settings> {
-        let mut known = hold(&self.0);
         match origin {
             Origin::CommandLine => Vec::new(),
             Origin::FleetFile(path, index) => {
-                let whole_file = known.entry(Origin::FleetFile(path.clone(), 0));
-                let targets = whole_file.or_insert_with(|| in_fleet_file(path));
+                let mut known = hold(&self.fleet_files);
+                let targets = known.entry(path.clone()).or_insert_with(|| in_fleet_file(path));
                 targets.get(*index).into_iter().flatten().cloned().collect()
             }
             Origin::Workdir(directory) | Origin::Environment(directory, _) => {
-                let found =
-                    known.entry(origin.clone()).or_insert_with(|| in_directory(directory, origin));
-                found.iter().flatten().cloned().collect()
+                let mut known = hold(&self.directories);
+                known
+                    .entry(origin.clone())
+                    .or_insert_with(|| in_directory(directory, origin))
+                    .clone()
             }
         }
     }
@@ -69,7 +74,7 @@ fn in_fleet_file(path: &Path) -> Vec<Option<Settings>> {
 
 /// The backend that the block gives with the origin's files, and the one that `init` recorded,
 /// which needs no variables.
-fn in_directory(directory: &Path, origin: &Origin) -> Vec<Option<Settings>> {
+fn in_directory(directory: &Path, origin: &Origin) -> Vec<Settings> {
     let of_block = match origin.inputs().and_then(|it| Root::module(directory).storage(&it)) {
         Ok(Storage::Backend(block)) => Some(block),
         _ => None,
@@ -80,6 +85,6 @@ fn in_directory(directory: &Path, origin: &Origin) -> Vec<Option<Settings>> {
         folder: directory.to_owned(),
         ..Block::default()
     });
-    let settings = |block: Option<Block>| kind_of_block(&block?).ok()?.settings().cloned();
-    vec![settings(of_block), settings(of_record)]
+    let settings = |block: Block| kind_of_block(&block).ok()?.settings().cloned();
+    of_block.into_iter().chain(of_record).filter_map(settings).collect()
 }

@@ -110,20 +110,6 @@ impl Target {
         Ok(kinds.into_iter().map(|kind| Self::new(kind, Arc::clone(&options))).collect())
     }
 
-    /// Every workspace of a root module's backend. `block` is as `init` records it.
-    #[cfg(test)]
-    pub(crate) fn of_backend(backend: &str, block: &Map<String, Value>, directory: &Path) -> Self {
-        let kind = TargetKind::of_backend(backend, block, directory, Settings::of_block);
-        let name = directory.display().to_string();
-        let options = TargetOptions {
-            origin: Origin::Workdir(std::path::absolute(directory).unwrap_or_default()),
-            workdir: Some(directory.to_owned()),
-            ..TargetOptions::default()
-        };
-        let kind = kind.unwrap_or_else(|error| TargetKind::Unusable { name, error });
-        Self::new(kind, Arc::new(options))
-    }
-
     pub(crate) fn without_store(self) -> Self {
         Self { kind: TargetKind::Nothing, ..self }
     }
@@ -197,50 +183,5 @@ impl TargetKind {
             Self::Remote(settings, _) => Some(settings),
             _ => None,
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-    use crate::fleet::discover::discover;
-
-    fn target(kind: &str, block: Value, directory: &Path) -> Target {
-        Target::of_backend(kind, block.as_object().unwrap(), directory)
-    }
-
-    #[test]
-    fn a_local_block_gives_each_workspace_once_with_its_directory() {
-        let root = tempfile::tempdir().unwrap();
-        for name in ["states/main", "spaces/dev/terraform.tfstate", "spaces/new/other"] {
-            std::fs::create_dir_all(root.path().join(name).parent().unwrap()).unwrap();
-            std::fs::write(root.path().join(name), "{}").unwrap();
-        }
-        let block = || json!({"path": "states/main", "workspace_dir": "spaces", "unset": null});
-
-        let jobs = discover(&[(); 2].map(|()| target("local", block(), root.path())), &[]).jobs;
-
-        let found: Vec<_> = jobs.iter().map(|job| PathBuf::from(&job.location)).collect();
-        assert_eq!(
-            found,
-            ["states/main", "spaces/dev/terraform.tfstate"].map(|it| root.path().join(it))
-        );
-        assert!(jobs.iter().all(|job| job.options.workdir.as_deref() == Some(root.path())));
-    }
-
-    #[test]
-    fn a_recorded_block_may_have_nulls_and_later_settings() {
-        let block = json!({
-            "bucket": "b", "key": "k", "profile": "", "assume_role": null, "of_next_year": 1,
-            "endpoints": {"s3": "http://127.0.0.1:1", "iam": null},
-        });
-
-        let mut kind = target("s3", block, Path::new(".")).kind;
-
-        let settings = kind.settings().unwrap();
-        assert_eq!(settings.text("endpoints.s3").unwrap(), "http://127.0.0.1:1");
-        assert_eq!(settings.text("profile"), None);
     }
 }

@@ -31,6 +31,11 @@ pub(super) fn terraform(id: &str, path: &str) -> String {
     ['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(info.to_string(), escape)
 }
 
+/// What a lock's holder says of itself, which may be of any length.
+pub(super) fn shortened(text: &str) -> String {
+    text.chars().take(100).collect()
+}
+
 pub(super) fn pulumi() -> String {
     let (username, hostname) = who();
     let lock = json!({
@@ -61,7 +66,7 @@ impl Holder {
     }
 
     pub(super) fn name(&self) -> String {
-        let field = |name| self.0[name].as_str().map(|it| it.chars().take(100).collect::<String>());
+        let field = |name| self.0[name].as_str().map(shortened);
         match (field("Who"), field("Operation"), field("Created")) {
             (Some(who), Some(operation), Some(time)) => format!("{who} ({operation}) since {time}"),
             (Some(who), Some(operation), None) => format!("{who} ({operation})"),

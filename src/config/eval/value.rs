@@ -140,6 +140,11 @@ impl Value {
         }
     }
 
+    /// As it stands after `-backend-config=NAME=`: a collection is JSON.
+    pub(crate) fn to_option_text(&self) -> String {
+        self.string().unwrap_or_else(|_| self.to_json().to_string())
+    }
+
     /// A map's member, unless it is missing or null. Null counts as a map with none.
     pub(crate) fn into_member(self, name: &str) -> Evaluated<Option<Self>> {
         match self {

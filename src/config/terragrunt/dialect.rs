@@ -152,7 +152,7 @@ impl Scope<'_> {
     }
 
     fn exposed(self, name: &str, demand: &Demand) -> Evaluated {
-        let includes = if self.include.is_none() { &self.config.includes[..] } else { &[] };
+        let includes = self.includes();
         let value = match includes {
             [bare] if bare.name.is_empty() && bare.is_exposed => {
                 self.within(bare).as_value(&demand.under(&[name]))?.into_member(name)?

@@ -115,10 +115,14 @@ impl<'a> Scope<'a> {
         Self { include: Some(include), ..self }
     }
 
+    /// A file that is included has none of its own.
+    pub(super) fn includes(self) -> &'a [Include] {
+        if self.include.is_none() { &self.config.includes } else { &[] }
+    }
+
     /// The files that are merged into this one's settings. Each outranks those after it.
     pub(super) fn layers(self) -> impl DoubleEndedIterator<Item = Self> {
-        let includes = if self.include.is_none() { &self.config.includes[..] } else { &[] };
-        let merged = includes.iter().rev().filter(|include| include.merge != Merge::None);
+        let merged = self.includes().iter().rev().filter(|include| include.merge != Merge::None);
         std::iter::once(self).chain(merged.map(move |include| self.within(include)))
     }
 

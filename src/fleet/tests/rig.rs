@@ -12,6 +12,7 @@ use walkdir::WalkDir;
 
 use crate::error::Result;
 use crate::fleet::Backups;
+use crate::fleet::repository::tests::target;
 use crate::fleet::{
     DataDir, Fleet, Guard, Job, Journal, Restoration, Restorer, Run, Runs, Selection, StateReport,
     Target, Trail, Writer, discover,
@@ -168,7 +169,7 @@ impl Rig {
     pub(super) fn block_with(&self, mut block: Value) -> Target {
         let backend = if self.kind == Kind::Memory { "memory" } else { "local" };
         (block["shelf"], block["key"]) = (json!(self.name), json!(STATE));
-        Target::of_backend(backend, block.as_object().unwrap(), &self.root())
+        target(backend, block, &self.root())
     }
 
     pub(super) fn block(&self) -> Target {

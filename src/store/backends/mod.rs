@@ -104,7 +104,7 @@ mod tests {
     use std::collections::HashSet;
 
     use super::*;
-    use crate::store::attribute::Role;
+    use crate::store::attribute::{AttributeType, Role};
     use crate::store::descriptor::LockRule;
 
     #[test]
@@ -122,7 +122,12 @@ mod tests {
                     named.push(other);
                 }
                 if let Some((outer, _)) = attribute.name.split_once('.') {
-                    named.push(outer);
+                    // In a configuration `workspaces` is a block, which has no type.
+                    let is_block = outer == "workspaces";
+                    let wanted =
+                        if is_block { AttributeType::Unknown } else { AttributeType::Object };
+                    let outer = descriptor.attribute(outer).map(|it| it.of_type);
+                    assert!(outer == Some(wanted), "{}", attribute.name);
                 }
             }
             named.retain(|name| !descriptor.knows(name));

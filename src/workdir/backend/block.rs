@@ -58,8 +58,7 @@ pub(crate) fn settings_in_file(path: &Path) -> Result<Vec<(String, String)>> {
     let inputs = Inputs::of_environment();
     let attributes = evaluate(file.parse()?.members(), &Evaluator::new(&inputs.dialect(None)))?;
     let given = attributes.into_iter().filter(|(_, (value, _))| *value != Value::Null);
-    let text = |value: Value| value.string().unwrap_or_else(|_| value.to_json().to_string());
-    Ok(given.map(|(name, (value, _))| (name, text(value))).collect())
+    Ok(given.map(|(name, (value, _))| (name, value.to_option_text())).collect())
 }
 
 impl BackendBlock {

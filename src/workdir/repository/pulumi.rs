@@ -50,17 +50,10 @@ fn backend_url(project_file: &Path, inputs: &Inputs) -> Result<Option<String>> {
     if let Some(url) = string_in(project_file, &["backend", "url"])? {
         return Ok(Some(url));
     }
-    match credentials(inputs) {
+    match pulumi_cloud::credentials_file(|name| inputs.variable(name).map(PathBuf::from)) {
         Some(credentials) => string_in(&credentials, &["current"]),
         None => Ok(None),
     }
-}
-
-fn credentials(inputs: &Inputs) -> Option<PathBuf> {
-    let named =
-        ["PULUMI_CREDENTIALS_PATH", "PULUMI_HOME"].iter().find_map(|it| inputs.variable(it));
-    let default = || inputs.variable("HOME").map(|home| Path::new(home).join(".pulumi"));
-    Some(named.map(PathBuf::from).or_else(default)?.join("credentials.json"))
 }
 
 /// `~` is the home folder, and a relative path starts at the project.

@@ -17,7 +17,7 @@ use crate::workdir::providers::LOCK_FILE;
 pub(super) fn storage(folder: &Path, inputs: &Inputs) -> Result<Storage> {
     let module = Module::read(folder)?;
     let check = match check_in(&module, inputs, Some(folder)) {
-        Ok(check) if check.store.descriptor().is_none() => return Ok(other_backend(check, folder)),
+        Ok(check) if check.store.descriptor().is_none() => check,
         Ok(check) if !has_another_environments_record(&check, &module, inputs) => check,
         Err(error) if !inputs.is_one_of_several => return Err(error),
         _ => check_in(&module, inputs, None)?,

@@ -89,8 +89,9 @@ impl<'a> Declared<'a> {
     fn options(&self) -> Vec<String> {
         let given =
             self.config.iter().filter(|(_, it)| self.destination.is_none() && **it != Value::Null);
-        let text = |value: &Value| value.string().unwrap_or_else(|_| value.to_json().to_string());
-        given.map(|(name, value)| format!("-backend-config={name}={}", text(value))).collect()
+        given
+            .map(|(name, value)| format!("-backend-config={name}={}", value.to_option_text()))
+            .collect()
     }
 
     /// The block that is generated, or else an empty one.

@@ -13,8 +13,8 @@ use super::api::{Api, StackStatus};
 use crate::error::{Error, ErrorKind, Result};
 use crate::state::contents::contents;
 use crate::store::backend::{Handle, Holding, Object};
-use crate::store::errors;
 use crate::store::url::segment;
+use crate::store::{errors, lock_info};
 use crate::text::shell_word;
 
 const POLL_EVERY: Duration = Duration::from_millis(200);
@@ -50,9 +50,8 @@ impl<'a> OpenStack<'a> {
     fn version_at_rest(&self) -> Result<u64> {
         let StackStatus { version, current_operation } = self.api.status(self.name)?;
         let Some(operation) = current_operation else { return Ok(version) };
-        let field = |name: &str| -> String {
-            operation[name].as_str().unwrap_or("unknown").chars().take(100).collect()
-        };
+        let field =
+            |name: &str| lock_info::shortened(operation[name].as_str().unwrap_or("unknown"));
         let holder = format!("{} ({})", field("author"), field("kind"));
         Err(errors::locked(&holder, Some("clear it with `pulumi cancel`".to_owned())))
     }

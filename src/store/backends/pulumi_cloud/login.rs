@@ -10,14 +10,15 @@ use crate::store::login_file;
 use crate::store::url::{host_of, of_host, shown, web};
 use crate::system::{path_in, variable};
 
-fn credentials_file() -> Option<PathBuf> {
+/// `path_in` gives the path in an environment variable.
+pub(crate) fn credentials_file(path_in: impl Fn(&str) -> Option<PathBuf>) -> Option<PathBuf> {
     let named = path_in("PULUMI_CREDENTIALS_PATH").or_else(|| path_in("PULUMI_HOME"));
     Some(named.or_else(|| Some(path_in("HOME")?.join(".pulumi")))?.join("credentials.json"))
 }
 
 /// Null if there is no such file.
 fn credentials() -> Result<Value> {
-    let Some(path) = credentials_file() else { return Ok(Value::Null) };
+    let Some(path) = credentials_file(path_in) else { return Ok(Value::Null) };
     let read =
         || login_file::read(&path)?.map_or(Ok(Value::Null), |it| login_file::parse_json(&it));
     read().map_err(|error| error.at(path.display()))

@@ -13,6 +13,8 @@ use crate::store::url::{BucketUrl, decode, host_of};
 use api::Api;
 use handle::OpenStack;
 
+pub(crate) use login::credentials_file;
+
 /// The backend of whoever names no other.
 pub(crate) const USUAL_URL: &str = "https://api.pulumi.com";
 /// Stands for every organization, project or stack.

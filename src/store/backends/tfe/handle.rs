@@ -59,10 +59,7 @@ impl<'a> OpenWorkspace<'a> {
             _ if *workspace.attribute("locked") == false => Holder::Nobody,
             Some(reason) if reason.contains(id) => Holder::Upstate,
             _ if kind == Some("runs") => Holder::Another("a run".to_owned()),
-            Some(reason) => {
-                let reason: String = reason.chars().take(100).collect();
-                Holder::Another(format!("someone ({reason})"))
-            }
+            Some(reason) => Holder::Another(format!("someone ({})", lock_info::shortened(reason))),
             None => Holder::Unknown,
         })
     }
