@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -146,6 +147,31 @@ impl Sandbox {
     pub(crate) fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), bytes).unwrap();
+    }
+
+    pub(crate) fn write_program(&self, name: &str, script: impl AsRef<[u8]>) {
+        let draft = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&draft, script).unwrap();
+        self.write(name, "");
+        // Copied by another process: a file that this one has open for writing cannot be run, and a
+        // test that forks meanwhile keeps it open.
+        let mut copy = Command::new("cp");
+        assert!(copy.arg(draft.path()).arg(self.path(name)).status().unwrap().success());
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// Makes a folder a git repository, with all that it holds under the tag `v1`.
+    pub(crate) fn commit_as_v1(&self, folder: &str) {
+        for line in ["init -q", "add .", "commit -qm test", "tag v1"] {
+            self.git(folder, line);
+        }
+    }
+
+    pub(crate) fn git(&self, folder: &str, line: &str) {
+        let mut command = Command::new("git");
+        command.args(["-c", "user.name=test", "-c", "user.email=test@example.test"]);
+        command.args(line.split(' ')).current_dir(self.path(folder)).env("HOME", self.data());
+        Ran::of(command, "").exits(0);
     }
 
     pub(crate) fn read(&self, name: &str) -> Vec<u8> {

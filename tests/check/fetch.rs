@@ -1,7 +1,5 @@
 //! `--fetch`, through real OpenTofu and Terraform, from a mirror that upstate does not search.
 
-use std::process::Command;
-
 use rstest::rstest;
 use serde_json::json;
 
@@ -33,19 +31,11 @@ impl Tool {
             format!("provider_installation {{\nfilesystem_mirror {{ path = \"{mirror}\" }}\n}}\n"),
         );
         let real = real_tools::tools().join("bin").join(name).display().to_string();
-        home.write(
+        home.write_program(
             &format!("bin/{name}"),
             format!(
                 "#!/bin/sh\necho \"$2\" >>{log}\nTF_CLI_CONFIG_FILE={settings} exec {real} \"$@\"\n"
             ),
-        );
-        assert!(
-            Command::new("chmod")
-                .arg("+x")
-                .arg(home.path("bin").join(name))
-                .status()
-                .unwrap()
-                .success()
         );
         Self(home)
     }
@@ -142,21 +132,7 @@ mod real_providers {
             ("sub/main.tf", "module \"inner\" { source = \"../inner\" }\n"),
             ("inner/main.tf", BROKEN),
         ]);
-        for line in [
-            "init -q",
-            "add .",
-            "-c user.name=test -c user.email=test@example.test commit -qm test",
-            "tag v1",
-        ] {
-            assert!(
-                Command::new("git")
-                    .args(line.split(' '))
-                    .current_dir(remote.path(""))
-                    .status()
-                    .unwrap()
-                    .success()
-            );
-        }
+        remote.commit_as_v1("");
         let call = |tag| {
             format!(
                 "module \"m\" {{ source = \"git::file://{}/.git//sub?ref={tag}\" }}\n",

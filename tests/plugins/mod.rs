@@ -8,7 +8,6 @@ mod real_providers;
 pub(crate) use real_providers::providers;
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, Instant};
 
 use rustix::process::Pid;
@@ -20,13 +19,7 @@ const BARE: &str = "plugins/terraform-provider-random_v3.9.0";
 /// A program at `name` that notes each start in the file `starts`, and then runs `script`.
 fn stand_in(sandbox: &Sandbox, name: &str, script: &str) {
     let starts = sandbox.path("starts");
-    sandbox.write("draft", format!("#!/bin/sh\necho $$ >>'{}'\n{script}\n", starts.display()));
-    sandbox.write(name, "");
-    // Copied by another process: a file that this one has open for writing cannot be run, and a
-    // test that forks meanwhile keeps it open.
-    let mut copy = std::process::Command::new("cp");
-    assert!(copy.args([sandbox.path("draft"), sandbox.path(name)]).status().unwrap().success());
-    fs::set_permissions(sandbox.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+    sandbox.write_program(name, format!("#!/bin/sh\necho $$ >>'{}'\n{script}\n", starts.display()));
 }
 
 fn starts(sandbox: &Sandbox) -> Vec<Pid> {

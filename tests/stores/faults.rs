@@ -261,7 +261,8 @@ fn clearing_a_stale_lock_spares_a_colleagues(kind: Kind) {
     kill(&store, &sandbox, APPLY, None, is_lock);
     store.lock(&name);
 
-    sandbox.run(APPLY).exits(1).says("it is locked").says("by ci@runner");
+    let holder = if kind == Kind::Tfe { "someone (by ci@runner)" } else { "ci@runner" };
+    sandbox.run(APPLY).exits(1).says(&format!("it is locked by {holder}"));
 
     assert_eq!((store.get(&name), store.is_locked(&name)), (old_string(), true));
 }

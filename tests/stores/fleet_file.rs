@@ -124,10 +124,9 @@ fn the_example_is_a_fleet_file() {
     let report = sandbox.run(&format!("{PLAN} --format json")).exits(1).json();
 
     assert_eq!(items(&report["states"]).len(), example.matches("[[target]]").count());
-    for state in items(&report["states"]) {
-        let notes = state["notes"].to_string();
-        assert!(notes.contains("UNSET is not set") || notes.contains("matches no file"), "{notes}");
-    }
+    let (repository, stores) = items(&report["states"]).split_last().unwrap();
+    assert!(stores.iter().all(|it| it["notes"].to_string().contains("UNSET is not set")));
+    assert!(repository["notes"].to_string().contains("envs/*.tfbackend matches no file"));
 }
 
 /// Spelt out here, so that a change to the format cannot pass unnoticed.

@@ -1,6 +1,5 @@
 //! What is particular to HCP Terraform. Its mock has a certificate, so these run with the emulators.
 
-use std::os::unix::fs::PermissionsExt;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -163,9 +162,7 @@ fn the_token_is_the_one_that_the_tools_take(#[case] right: &str, #[case] wrong: 
             }
             "helper" => {
                 let program = "home/.terraform.d/plugins/terraform-credentials-own";
-                sandbox.write(program, "#!/bin/sh\necho \"{\\\"token\\\": \\\"$1\\\"}\"\n");
-                std::fs::set_permissions(sandbox.path(program), PermissionsExt::from_mode(0o755))
-                    .unwrap();
+                sandbox.write_program(program, "#!/bin/sh\necho \"{\\\"token\\\": \\\"$1\\\"}\"\n");
                 let settings = format!("credentials_helper \"own\" {{\n  args = [{token:?}]\n}}\n");
                 sandbox.write("home/.terraform.d/helper.tfrc", settings);
             }
@@ -346,7 +343,10 @@ fn tofu_and_terraform_are_clients_of_the_same_workspaces(
     in_each("plan -detailed-exitcode");
     let states = names.map(|name| store.get(name).parse::<Value>().unwrap());
     assert!(states.iter().all(|it| it["resources"][0]["instances"][0]["schema_version"] == 2));
-    assert!(tools_outputs.is_none_or(|theirs: Value| Some(theirs) == outputs()));
+    // The `remote` backend need not send any.
+    if heading == "cloud" || tools_outputs.is_some() {
+        assert_eq!(outputs().unwrap(), tools_outputs.unwrap());
+    }
 
     sandbox.run(ROLLBACK).exits(0).says("2 restored").says("under a new one");
     assert_eq!(names.map(|name| store.get(name)), old.map(|it| store.restored(it)));

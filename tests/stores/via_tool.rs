@@ -1,7 +1,5 @@
 //! `--via-tool`, on real Consul and a real Kubernetes API server.
 
-use std::os::unix::fs::PermissionsExt;
-
 use pretty_assertions::assert_eq;
 use rstest::rstest;
 use serde_json::{Value, json};
@@ -70,10 +68,7 @@ impl Directory {
              : >pushed\n({commands}) </dev/null >colleague.log 2>&1 || exit 3\nfi\nexec $tool \"$@\"\n",
             real.display()
         );
-        let program = format!("bin/{}", self.tool);
-        self.sandbox.write(&program, script);
-        std::fs::set_permissions(self.sandbox.path(&program), PermissionsExt::from_mode(0o755))
-            .unwrap();
+        self.sandbox.write_program(&format!("bin/{}", self.tool), script);
     }
 }
 

@@ -80,7 +80,7 @@ fn with_real_tools_each_case_gives_its_state() {
     let mut wrong = Vec::new();
     for (name, case) in cases() {
         let sandbox = case.sandbox();
-        git(&sandbox, "", "init -q");
+        sandbox.git("", "init -q");
         let mut init = terragrunt(&sandbox, UNIT, "init");
         init.envs(&case.variables);
 

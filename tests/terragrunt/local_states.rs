@@ -78,9 +78,7 @@ fn with_real_tools_a_write_beside_the_unit_is_what_loses_the_newer_state() {
 fn with_real_tools_a_remote_module_is_found_in_the_cache_while_it_is_current() {
     let sandbox = Sandbox::new();
     sandbox.write("origin/app/main.tf", "output \"a\" {\n  value = 1\n}\n");
-    for line in ["init -q", "add .", "commit -q -m first", "tag v1"] {
-        git(&sandbox, "origin", line);
-    }
+    sandbox.commit_as_v1("origin");
     let source = format!("git::file://{}//app?ref=v1", sandbox.path("origin").display());
     sandbox.write("unit/terragrunt.hcl", format!("terraform {{\n  source = {source:?}\n}}\n"));
     sandbox.run("backend list unit").exits(1).says("run `terragrunt init`");

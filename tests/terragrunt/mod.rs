@@ -31,12 +31,3 @@ fn listed(sandbox: &Sandbox, variables: &[(&str, &str)]) -> BTreeMap<String, Val
         |root: &Value| root["directory"].as_str().unwrap().trim_start_matches("./").to_owned();
     items(&roots).iter().map(|root| (directory(root), root.clone())).collect()
 }
-
-fn git(sandbox: &Sandbox, folder: &str, line: &str) {
-    let mut command = Command::new("git");
-    command
-        .args(["-c", "user.name=test", "-c", "user.email=test@example.invalid"])
-        .args(line.split(' '));
-    command.current_dir(sandbox.path(folder)).env("HOME", sandbox.data());
-    Ran::of(command, "").exits(0);
-}

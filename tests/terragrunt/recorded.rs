@@ -96,7 +96,7 @@ fn a_stack_that_is_not_generated_fails_and_its_templates_are_no_units() {
 #[ignore = "needs real tools"]
 fn with_real_tools_a_generated_stack_is_followed() {
     let sandbox = repository("stacks");
-    git(&sandbox, "", "init -q");
+    sandbox.git("", "init -q");
 
     Ran::of(terragrunt(&sandbox, "live/prod", "stack generate"), "").exits(0);
 
@@ -107,7 +107,7 @@ fn with_real_tools_a_generated_stack_is_followed() {
 #[ignore = "needs real tools"]
 fn with_real_tools_local_states_are_where_terragrunt_writes_them() {
     let sandbox = repository("local-state");
-    git(&sandbox, "", "init -q");
+    sandbox.git("", "init -q");
     let before = located(&sandbox, &[]);
 
     Ran::of(terragrunt(&sandbox, "", "run --all -- apply -auto-approve"), "").exits(0);

@@ -85,6 +85,8 @@ fn a_partial_block_with_no_record_is_an_error(#[values("plan --workdirs .", APPL
 
 #[rstest]
 #[case("my app/main.tf", "terraform {\n backend \"consul\" {}\n}", "pass --via-tool")]
+#[case("my app/Pulumi.yaml", IN_POSTGRES, "pulumi stack import --file")]
+#[case("it's $here/Pulumi.yaml", IN_POSTGRES, r"(cd './it'\''s $here' && ")]
 #[case("my app/Pulumi.yaml", IN_POSTGRES, "my app' && t=$(mktemp -d) && pulumi stack export")]
 fn a_store_out_of_reach_gets_its_command(
     #[case] file: &str,
