@@ -8,6 +8,7 @@ mod cli;
 mod encrypted;
 mod engine;
 mod fleet;
+mod fleet_text;
 mod given_catalogues;
 mod hardening;
 mod identities;

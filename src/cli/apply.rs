@@ -7,10 +7,10 @@ use std::sync::OnceLock;
 
 use clap::Args;
 
-use super::criteria::Criteria;
 use super::exit::Exit;
 use super::format::OutputFormat;
-use super::printer::{Advice, Printer};
+use super::paths;
+use super::printer::Advice;
 use super::saved_options;
 use super::shared::Shared;
 use super::states::ChangeArgs;
@@ -20,7 +20,6 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::fleet::{
     Approvals, DataDir, Fleet, Guard, Intent, Journal, Runs, SavedPlan, Writer, default_threads,
 };
-use crate::plan::Depth;
 use crate::store::interrupt;
 
 #[derive(Args)]
@@ -47,7 +46,7 @@ pub(super) fn run(args: &ApplyArgs, shared: &Shared) -> Result<Exit> {
     let (states, depth) = (&changes.states, changes.depth());
     if states.reads_standard_input() {
         check_filter(args)?;
-        return filter(&changes.open(shared, Intent::Write)?, depth, shared, states.criteria);
+        return filter(changes, shared);
     }
     let data = DataDir::from_environment();
     let runs = Runs::of(&data).ok();
@@ -70,7 +69,9 @@ pub(super) fn run(args: &ApplyArgs, shared: &Shared) -> Result<Exit> {
         let shown = approvals.insert(Approvals::default());
         let exit = preview(&fleet, shown, args, shared)?;
         if shown.count() > 0 {
-            canaries.iter().for_each(|location| tell(&format!("Within --limit: {location}")));
+            canaries
+                .iter()
+                .for_each(|location| tell(&format!("Within --limit: {}", paths::name(location))));
             confirm(&format!("Upgrade {}?", count(shown.count(), "state")))?;
         } else if shared.format == OutputFormat::Text {
             return Ok(if tidy(&fleet, &guard) { exit } else { Exit::Failure });
@@ -83,8 +84,8 @@ pub(super) fn run(args: &ApplyArgs, shared: &Shared) -> Result<Exit> {
     let journal = Journal::new(&data, interrupted.clone(), saved_digest, announce);
     let writer = Writer { fleet: &fleet, journal: &journal, guard: &guard, depth };
     let detail = if approvals.is_some() { Detail::Outcome } else { Detail::Findings };
-    let mut printer = Printer::new(Output::stdout(), shared.format, detail, states.criteria);
-    printer.run(&fleet, |job| match &args.out {
+    let mut printer = changes.printer(Output::stdout(), shared.format, detail, shared);
+    printer.run(&fleet, depth, |job| match &args.out {
         Some(out) => writer.copy(job, out),
         None => writer.in_place(job, approvals.as_ref()),
     });
@@ -136,9 +137,9 @@ fn preview(
 ) -> Result<Exit> {
     let is_text = shared.format == OutputFormat::Text;
     let output = if is_text { Output::stdout() } else { Output::stderr() };
-    let criteria = args.changes.states.criteria;
-    let mut printer = Printer::new(output, OutputFormat::Text, Detail::Findings, criteria);
-    printer.run(fleet, |job| shown.plan(fleet, job, args.changes.depth()));
+    let mut printer = args.changes.printer(output, OutputFormat::Text, Detail::Findings, shared);
+    let depth = args.changes.depth();
+    printer.run(fleet, depth, |job| shown.plan(fleet, job, depth));
     printer.finish(None)
 }
 
@@ -163,10 +164,11 @@ fn check_filter(args: &ApplyArgs) -> Result<()> {
 }
 
 /// `apply -`: the state goes to standard output, unless it failed or may not be written.
-fn filter(fleet: &Fleet<'_>, depth: Depth, shared: &Shared, criteria: Criteria) -> Result<Exit> {
+fn filter(changes: &ChangeArgs, shared: &Shared) -> Result<Exit> {
+    let (fleet, depth) = (&changes.open(shared, Intent::Write)?, changes.depth());
     let result = OnceLock::new();
-    let mut printer = Printer::new(Output::stderr(), shared.format, Detail::Findings, criteria);
-    printer.run(fleet, |job| {
+    let mut printer = changes.printer(Output::stderr(), shared.format, Detail::Findings, shared);
+    printer.run(fleet, depth, |job| {
         let old = fleet.read(job)?.bytes;
         let mut plan = fleet.plan_bytes(job, &old, depth)?;
         if fleet.may_write(&plan) {

@@ -14,7 +14,7 @@ use super::schema::SchemaName;
 use super::shared::Shared;
 use super::states::PlanArgs;
 use super::targets::StateArgs;
-use super::{backend, provider, rollout, runs};
+use super::{backend, examples, provider, rollout, runs};
 use crate::text::masked;
 
 /// Options that Terraform also has, and spells with one dash.
@@ -32,11 +32,11 @@ const TERRAFORM_OPTIONS: [&str; 11] = [
     "version",
 ];
 
-/// Audits and upgrades the schema versions in Terraform, OpenTofu and Pulumi states, with no init.
+/// Says what a provider release will break in Terraform, OpenTofu and Pulumi states, and upgrades
+/// them, with no init.
 #[derive(Parser)]
 #[command(name = "upstate", version, max_term_width = 100)]
-#[command(after_help = "Exit codes: 0 success; 1 an error, or a state failed or is blocked; \
-                        2 under --detailed-exitcode, an upgrade is due. check has its own.")]
+#[command(after_help = examples::UPSTATE)]
 pub(super) struct Cli {
     #[command(subcommand)]
     pub(super) command: Command,
@@ -47,26 +47,31 @@ pub(super) struct Cli {
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Show what a provider release will break in configurations and states, and how to mend it
+    #[command(after_help = examples::CHECK)]
     Check(CheckArgs),
     /// Show what is stored, what is behind, and which provider releases can open it
+    #[command(after_help = examples::AUDIT)]
     Audit(StateArgs),
     /// Show what apply would change
+    #[command(after_help = examples::PLAN)]
     Plan(PlanArgs),
     /// Upgrade states, each under its lock and after a backup
+    #[command(after_help = examples::APPLY)]
     Apply(ApplyArgs),
     /// Restore the bytes that an apply replaced
+    #[command(after_help = examples::ROLLBACK)]
     Rollback(RollbackArgs),
     /// List, show and delete past applies and their backups
-    #[command(subcommand)]
+    #[command(subcommand, after_help = examples::RUNS)]
     Runs(runs::Command),
-    /// Show or change the staged rollout of "a missing schema version means 0"
-    #[command(subcommand)]
+    /// Stage the fix of Pulumi's bridge, by which a missing schema version means 0
+    #[command(subcommand, after_help = examples::ROLLOUT)]
     Rollout(rollout::Command),
     /// Say where a repository's states are, or whether a backend changed since init
-    #[command(subcommand)]
+    #[command(subcommand, after_help = examples::BACKEND)]
     Backend(backend::Command),
     /// List, record and verify what upstate knows of providers
-    #[command(subcommand)]
+    #[command(subcommand, after_help = examples::PROVIDER)]
     Provider(provider::Command),
     /// Print a JSON Schema
     Schema { name: SchemaName },

@@ -6,6 +6,7 @@ use clap::{Command, CommandFactory};
 use clap_mangen::Man;
 
 use super::args::Cli;
+use super::examples;
 
 const CLOSING: &str = r"
 .SH ENVIRONMENT
@@ -33,9 +34,9 @@ pub(super) fn page() -> io::Result<String> {
     for command in Cli::command().get_subcommands() {
         describe(command, "upstate", &mut page)?;
     }
-    let exit_codes = Cli::command().get_after_help().map(ToString::to_string).unwrap_or_default();
-    let exit_codes = exit_codes.trim_start_matches("Exit codes: ").replace('-', r"\-");
-    Ok(format!("{page}.SH EXIT STATUS\n{exit_codes}{CLOSING}"))
+    let ending = examples::UPSTATE.replace('-', r"\-");
+    let ending = ending.replace("Examples:", ".SH EXAMPLES\n.nf");
+    Ok(page + &ending.replace("\nExit codes: ", ".fi\n.SH EXIT STATUS\n") + CLOSING)
 }
 
 fn describe(command: &Command, parent: &str, page: &mut String) -> io::Result<()> {

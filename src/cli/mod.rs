@@ -7,15 +7,20 @@ mod args;
 mod backend;
 mod check;
 mod criteria;
+mod examples;
 mod exit;
 mod flags;
 mod format;
 mod json;
 mod label;
+mod logging;
 mod manual;
+mod paths;
 mod planning;
 mod printer;
 mod provider;
+#[cfg(test)]
+mod reference;
 mod repairing;
 mod rollback;
 mod rollout;
@@ -34,8 +39,6 @@ mod values;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use tracing_subscriber::filter::{LevelFilter, Targets};
-use tracing_subscriber::prelude::*;
 
 use crate::error::{Error, ErrorKind, Result};
 use args::{Cli, Command};
@@ -69,7 +72,7 @@ fn run(cli: &Cli) -> Result<Exit> {
     if shared.no_color {
         anstream::ColorChoice::Never.write_global();
     }
-    start_logging()?;
+    logging::start(shared.extent())?;
     if !matches!(cli.command, Command::Check(_)) {
         shared.format.refuse_sarif()?;
     }
@@ -97,19 +100,4 @@ fn run(cli: &Cli) -> Result<Exit> {
 fn print(text: &str) -> Result<Exit> {
     terminal::print(text)?;
     Ok(Exit::Success)
-}
-
-fn start_logging() -> Result<()> {
-    let level = match crate::system::variable("UPSTATE_LOG") {
-        Some(level) => level.parse().map_err(|_| {
-            Error::usage("UPSTATE_LOG must be off, error, warn, info, debug or trace")
-        })?,
-        None => LevelFilter::WARN,
-    };
-    // The clients of the stores log requests, and with them credentials.
-    let only_ours = Targets::new().with_target("upstate", level);
-    let log = tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr);
-    // It would tell of a closed standard error by printing there, which panics.
-    log.log_internal_errors(false).finish().with(only_ours).init();
-    Ok(())
 }

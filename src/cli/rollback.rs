@@ -7,15 +7,20 @@ use serde::Serialize;
 use super::exit::Exit;
 use super::format::OutputFormat;
 use super::json;
+use super::paths;
 use super::selecting::{Selecting, warn_of_idle};
 use super::shared::{BackendConfig, Shared};
 use super::terminal::{Output, complain, confirm, count, harmless, word};
+use super::text::Extent;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fleet::{
     DataDir, Guard, Outcome, REMOTE_THREADS, Restoration, RestoreStatus, Restorer, Run, Runs,
     Selection, Trail, in_order, record_rollback,
 };
 use crate::store::interrupt;
+
+/// Of many states, text names only this many, which failed or have a warning.
+const MAX_TROUBLED: usize = 20;
 
 #[derive(Args)]
 pub(super) struct RollbackArgs {
@@ -76,7 +81,7 @@ pub(super) fn run(args: &RollbackArgs, shared: &Shared) -> Result<Exit> {
             interrupted,
         })?;
     } else {
-        print(&runs, &states, Output::stdout())?;
+        print(&runs, &states, shared.extent(), Output::stdout())?;
     }
     let damage: Vec<Error> = runs.iter().filter_map(|run| run.check_whole().err()).collect();
     damage.iter().for_each(|error| complain("error", &error.to_string()));
@@ -101,6 +106,7 @@ struct Undoing<'a> {
     trails: Vec<Trail<'a>>,
     restorer: Restorer<'a>,
     threads: usize,
+    extent: Extent,
 }
 
 impl<'a> Undoing<'a> {
@@ -119,7 +125,13 @@ impl<'a> Undoing<'a> {
         }
         warn_of_idle(&idle.exclude);
         let usual = if trails.iter().any(Trail::is_remote) { REMOTE_THREADS / 4 } else { 1 };
-        Ok(Self { runs, trails, restorer, threads: shared.threads().unwrap_or(usual) })
+        Ok(Self {
+            runs,
+            trails,
+            restorer,
+            threads: shared.threads().unwrap_or(usual),
+            extent: shared.extent(),
+        })
     }
 
     fn map<T: Sync>(
@@ -150,7 +162,7 @@ impl<'a> Undoing<'a> {
         }
         let asked = work.iter().filter(|(.., is_asked)| *is_asked).count();
         if asked > 0 {
-            print(self.runs, &by_location(&previews), Output::stderr())?;
+            print(self.runs, &by_location(&previews), self.extent, Output::stderr())?;
             confirm(&format!("Restore {}?", count(asked, "state")))?;
         }
         interrupt::defer()?;
@@ -170,25 +182,46 @@ fn by_location(states: &[Vec<Restoration>]) -> Vec<Restoration> {
     all
 }
 
-fn print(runs: &[Run], states: &[Restoration], mut output: Output) -> Result<()> {
-    use RestoreStatus::{Failed, Pending, Restored, Unchanged};
-    for run in runs {
-        let states: Vec<_> = states.iter().filter(|state| state.run == run.id()).collect();
-        for Restoration { location, status, message, .. } in &states {
-            output.write(&format!("{}   {}\n", harmless(location), word(status)));
-            if let Some(message) = message {
-                output.write(&format!("  ! {}\n", harmless(message)));
-            }
+fn print(runs: &[Run], states: &[Restoration], extent: Extent, mut output: Output) -> Result<()> {
+    let of_run = |run: &Run| states.iter().filter(|it| it.run == run.id()).collect::<Vec<_>>();
+    if !extent.groups(states.len()) {
+        for run in runs {
+            let states = of_run(run);
+            states.iter().for_each(|state| output.write(&lines(state)));
+            output.write(&counts(run, &states));
         }
-        let tally = |status| match states.iter().filter(|it| it.status == status).count() {
-            0 => None,
-            number => Some(format!("{number} {}", word(status))),
-        };
-        let counts: Vec<_> =
-            [Failed, Pending, Restored, Unchanged].into_iter().filter_map(tally).collect();
-        let counts =
-            if counts.is_empty() { "nothing to restore".to_owned() } else { counts.join(", ") };
-        output.write(&format!("Run {}: {counts}.\n", harmless(run.id())));
+        return output.finish();
     }
+    runs.iter().for_each(|run| output.write(&counts(run, &of_run(run))));
+    output.write("To list every state, add --verbose.\n");
+    let mut troubled: Vec<_> = states.iter().filter(|state| state.message.is_some()).collect();
+    troubled.sort_by_key(|state| state.status == RestoreStatus::Failed);
+    let left_out = troubled.len().saturating_sub(MAX_TROUBLED);
+    if left_out > 0 {
+        output.write(&format!("\nOf {} with a message, these are the last:", troubled.len()));
+    }
+    if !troubled.is_empty() {
+        output.write("\n");
+    }
+    troubled[left_out..].iter().for_each(|state| output.write(&lines(state)));
     output.finish()
+}
+
+fn lines(Restoration { location, status, message, .. }: &Restoration) -> String {
+    let message = message.as_ref().map(|it| format!("  ! {}\n", harmless(&paths::message(it))));
+    let location = harmless(paths::name(location));
+    format!("{location}   {}\n{}", word(status), message.unwrap_or_default())
+}
+
+fn counts(run: &Run, states: &[&Restoration]) -> String {
+    use RestoreStatus::{Failed, Pending, Restored, Unchanged};
+    let tally = |status| match states.iter().filter(|it| it.status == status).count() {
+        0 => None,
+        number => Some(format!("{number} {}", word(status))),
+    };
+    let counts: Vec<_> =
+        [Failed, Pending, Restored, Unchanged].into_iter().filter_map(tally).collect();
+    let counts =
+        if counts.is_empty() { "nothing to restore".to_owned() } else { counts.join(", ") };
+    format!("Run {}: {counts}.\n", harmless(run.id()))
 }

@@ -194,6 +194,7 @@ fn advance(source: &mut FlagSource, flag: &Flag, today: Date, force: bool) -> Re
 fn count_held(fleet: &Fleet<'_>, exit: &mut Exit) -> BTreeMap<Held, usize> {
     let mut counts = BTreeMap::new();
     let empty_targets = fleet.each(
+        Depth::Audit,
         |job| fleet.plan(job, Depth::Audit),
         |report| {
             let Some(report) = report else { return };

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::exit::Exit;
 use super::format::OutputFormat;
 use super::json::{self, REPORT_VERSION};
+use super::paths;
 use super::shared::Shared;
 use super::terminal::{self, complain, confirm, count, harmless, word};
 use super::values::age;
@@ -159,7 +160,8 @@ fn show(run: &Run, is_json: bool) -> Result<Vec<Error>> {
         let mut text = summary.line();
         for WrittenState { location, backup, rolled_back } in &states {
             let mark = if *rolled_back { "   rolled back" } else { "" };
-            text += &format!("{}{mark}\n  backup: {}\n", harmless(location), harmless(backup));
+            let [location, backup] = [location, backup].map(|it| harmless(paths::name(it)));
+            text += &format!("{location}{mark}\n  backup: {backup}\n");
         }
         terminal::print(&text)?;
     }

@@ -6,26 +6,18 @@ use std::time::Duration;
 use clap::{ArgAction, Args};
 
 use super::format::OutputFormat;
+use super::text::Extent;
 use super::values::{any_provider, duration};
 use crate::error::Result;
 use crate::fleet::GivenSetting;
 use crate::store::Locking;
 use crate::workdir::settings_in_file;
 
+const BRIDGE: &str = "Pulumi's bridge (no effect on Terraform or OpenTofu states)";
+
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Shared options")]
 pub(super) struct Shared {
-    /// The flag file [default: $UPSTATE_FLAGS, ./feature-flags.toml, or the built-in one]
-    #[arg(long, global = true, value_name = "FILE")]
-    pub(super) flags: Option<PathBuf>,
-    /// Turn the flag on for a provider, for this run
-    #[arg(long, global = true, value_name = "PROVIDER")]
-    #[arg(value_delimiter = ',', value_parser = any_provider)]
-    pub(super) enable: Vec<String>,
-    /// Turn the flag off for a provider, for this run
-    #[arg(long, global = true, value_name = "PROVIDER")]
-    #[arg(value_delimiter = ',', value_parser = any_provider)]
-    pub(super) disable: Vec<String>,
     /// How to print results
     #[arg(long, global = true, default_value = "text", ignore_case = true)]
     pub(super) format: OutputFormat,
@@ -44,9 +36,29 @@ pub(super) struct Shared {
     /// Print no colour
     #[arg(long, global = true)]
     pub(super) no_color: bool,
+    /// List every state and every place, where text would group or cut a long list
+    #[arg(long, short, global = true)]
+    pub(super) verbose: bool,
+    /// The file that stages the fix of Pulumi's Terraform bridge; see `upstate rollout`
+    /// [default: $UPSTATE_FLAGS, ./feature-flags.toml, or the built-in one]
+    #[arg(long, global = true, value_name = "FILE", help_heading = BRIDGE)]
+    pub(super) flags: Option<PathBuf>,
+    /// For this run, turn the fix of Pulumi's bridge on for a provider: its resources that have no
+    /// schema version are then at version 0
+    #[arg(long, global = true, value_name = "PROVIDER", help_heading = BRIDGE)]
+    #[arg(value_delimiter = ',', value_parser = any_provider)]
+    pub(super) enable: Vec<String>,
+    /// For this run, turn the fix of Pulumi's bridge off for a provider
+    #[arg(long, global = true, value_name = "PROVIDER", help_heading = BRIDGE)]
+    #[arg(value_delimiter = ',', value_parser = any_provider)]
+    pub(super) disable: Vec<String>,
 }
 
 impl Shared {
+    pub(super) fn extent(&self) -> Extent {
+        if self.verbose { Extent::Everything } else { Extent::Brief }
+    }
+
     pub(super) fn locking(&self) -> Locking {
         if self.lock { Locking::Wait(self.lock_timeout) } else { Locking::Skip }
     }

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::exit::Exit;
+use super::format::OutputFormat;
 use super::printer::{Advice, Printer};
 use super::repairing::Repairing;
 use super::saved_options;
 use super::shared::Shared;
 use super::targets::StateArgs;
 use super::terminal::Output;
-use super::text::Detail;
+use super::text::{Detail, Extent};
 use crate::error::{Error, Result};
 use crate::fleet::{Fleet, Intent, PlanDraft};
 use crate::plan::{Depth, Status};
@@ -33,6 +34,18 @@ impl ChangeArgs {
         self.states.open_to_repair(shared, intent, self.repairing.repairs()?)
     }
 
+    pub(super) fn printer(
+        &self,
+        output: Output,
+        format: OutputFormat,
+        detail: Detail,
+        shared: &Shared,
+    ) -> Printer {
+        // A diff is of one instance, and so cannot be grouped.
+        let extent = if self.diff { Extent::Everything } else { shared.extent() };
+        Printer::new(output, format, detail, extent, self.states.criteria)
+    }
+
     pub(super) fn depth(&self) -> Depth {
         if self.diff { Depth::Diff } else { Depth::Upgrade }
     }
@@ -49,9 +62,14 @@ pub(super) struct PlanArgs {
 
 pub(super) fn audit(args: &StateArgs, shared: &Shared) -> Result<Exit> {
     let fleet = args.open(shared, Intent::Read)?;
-    let mut printer =
-        Printer::new(Output::stdout(), shared.format, Detail::Inventory, args.criteria);
-    printer.run(&fleet, |job| fleet.plan(job, Depth::Audit));
+    let mut printer = Printer::new(
+        Output::stdout(),
+        shared.format,
+        Detail::Inventory,
+        shared.extent(),
+        args.criteria,
+    );
+    printer.run(&fleet, Depth::Audit, |job| fleet.plan(job, Depth::Audit));
     if printer.count(Status::Pending) > 0 {
         printer.advise(Advice::Plan);
     }
@@ -69,8 +87,8 @@ pub(super) fn plan(args: &PlanArgs, shared: &Shared) -> Result<Exit> {
     let intent = if draft.is_some() { Intent::Write } else { Intent::Read };
     let fleet = args.changes.open(shared, intent)?;
     let mut printer =
-        Printer::new(Output::stdout(), shared.format, Detail::Findings, states.criteria);
-    printer.run(&fleet, |job| match &draft {
+        args.changes.printer(Output::stdout(), shared.format, Detail::Findings, shared);
+    printer.run(&fleet, depth, |job| match &draft {
         Some(draft) => draft.plan(&fleet, job, depth),
         None => fleet.plan(job, depth),
     });

@@ -4,10 +4,12 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::sync::Mutex;
 
+use anstream::AutoStream;
 use anstyle::{AnsiColor, Style};
 use indicatif::WeakProgressBar;
 use rustix::fs::{FileType, fstat};
 
+use super::paths;
 use crate::error::{Error, ErrorKind, Result};
 
 /// The progress bar that a complaint must not be written over.
@@ -42,11 +44,10 @@ pub(super) struct Output {
 impl Output {
     pub(super) fn stdout() -> Self {
         let destination = Destination::of(io::stdout());
-        Self {
-            stream: Box::new(BufWriter::with_capacity(1 << 16, anstream::stdout())),
-            error: None,
-            destination,
-        }
+        // The buffer comes after the colour is taken out, since that cuts the text into pieces.
+        let buffered: Box<dyn Write> = Box::new(BufWriter::with_capacity(1 << 16, io::stdout()));
+        let stream = Box::new(AutoStream::new(buffered, AutoStream::choice(&io::stdout())));
+        Self { stream, error: None, destination }
     }
 
     pub(super) fn stderr() -> Self {
@@ -90,12 +91,13 @@ pub(super) fn print(text: &str) -> Result<()> {
 
 pub(super) fn complain(label: &str, message: &str) {
     let colour = if label == "error" { AnsiColor::Red } else { AnsiColor::Yellow };
-    print_above_bar(&format!("{}: {}\n", paint(colour, label), harmless(message)));
+    let message = paths::message(message);
+    print_above_bar(&format!("{}: {}\n", paint(colour, label), harmless(&message)));
 }
 
 /// Prints a line that is no result, at once.
 pub(super) fn tell(message: &str) {
-    print_above_bar(&(harmless(message) + "\n"));
+    print_above_bar(&(harmless(&paths::message(message)) + "\n"));
 }
 
 fn print_above_bar(line: &str) {
@@ -171,6 +173,15 @@ pub(super) fn clip(text: &str, limit: usize) -> String {
 /// "1 state", "2 states".
 pub(super) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// "a, b and 3 more". There are `left_out` more than `names` has.
+pub(super) fn some_of(names: &[impl AsRef<str>], left_out: usize, most: usize) -> String {
+    let shown: Vec<&str> = names.iter().take(most).map(AsRef::as_ref).collect();
+    match names.len() - shown.len() + left_out {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
 }
 
 /// The word that JSON uses for a status or a kind, so that text and JSON agree.

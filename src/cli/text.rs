@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::json::Summary;
 use super::label::Label;
+use super::paths;
 use super::terminal::{count, harmless, is_plain, paint, word};
 use crate::fleet::StateReport;
 use crate::plan::{
@@ -21,6 +22,28 @@ const MAX_COLUMN: usize = 48;
 
 /// An audit is about what is stored, so it lists only this many of a state's changes.
 const MAX_AUDITED: usize = 100;
+
+/// Text lists up to this many states one by one.
+const MAX_UNGROUPED: usize = 20;
+
+/// Whether text may group and cut a long list.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    Brief,
+    Everything,
+}
+
+impl Extent {
+    /// How many items of a list to show.
+    pub(super) fn limit(self, if_brief: usize) -> usize {
+        if self == Self::Brief { if_brief } else { usize::MAX }
+    }
+
+    /// Whether so many states or roots are shown by what they have in common.
+    pub(super) fn groups(self, states: usize) -> bool {
+        states > self.limit(MAX_UNGROUPED)
+    }
+}
 
 /// How much to say about each state.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,6 +93,9 @@ pub(super) fn lines(state: &StateReport, detail: Detail, listed: usize) -> Vec<S
             lines.push(Line { sign: '~', subject: String::new(), text });
         }
         lines.extend(notes(&state.notes));
+    } else {
+        // These may have come with the write.
+        lines.extend(state.notes.iter().filter(|it| it.kind == NoteKind::Warning).map(note));
     }
     let widths = lines.iter().map(|line| line.subject.chars().count());
     let width = widths.filter(|width| *width <= MAX_COLUMN).max().unwrap_or(0);
@@ -123,7 +149,7 @@ pub(super) fn counts(counts: &BTreeMap<impl Serialize, usize>) -> String {
     items.collect::<Vec<_>>().join(", ")
 }
 
-fn colour(label: Label) -> AnsiColor {
+pub(super) fn colour(label: Label) -> AnsiColor {
     match label {
         Label::Of(Status::Failed | Status::Blocked) => AnsiColor::Red,
         Label::Of(Status::Pending | Status::Behind) | Label::Unchecked => AnsiColor::Yellow,
@@ -131,22 +157,26 @@ fn colour(label: Label) -> AnsiColor {
     }
 }
 
-pub(super) fn tool(format: Format) -> &'static str {
-    match format {
+/// The tool that wrote it, unless it could not be read.
+pub(super) fn tool(state: &StateReport) -> Option<&'static str> {
+    Some(match state.format? {
+        Format::Terraform if state.is_by_opentofu => "OpenTofu",
         Format::Terraform => "Terraform",
         Format::Pulumi => "Pulumi",
-    }
+    })
 }
 
 /// "Terraform 0.12.31", unless the state could not be read.
 pub(super) fn writer(state: &StateReport) -> Option<String> {
     let release = state.written_by.as_ref().map(|it| format!(" {it}")).unwrap_or_default();
-    Some(format!("{}{release}", tool(state.format?)))
+    Some(format!("{}{release}", tool(state)?))
+}
+
+pub(super) fn target(provider: &ProviderSummary) -> String {
+    provider.target.as_ref().map_or("no target".to_owned(), |it| format!("target {it}"))
 }
 
 pub(super) fn inventory(provider: &ProviderSummary) -> Vec<Line> {
-    let target =
-        provider.target.as_ref().map_or("no target".to_owned(), |it| format!("target {it}"));
     let readers = match &provider.readable_by {
         None => "no catalogue".to_owned(),
         Some(readers) if readers.is_empty() => "no recorded release can open it".to_owned(),
@@ -155,7 +185,7 @@ pub(super) fn inventory(provider: &ProviderSummary) -> Vec<Line> {
     let head = Line {
         sign: '=',
         subject: provider.provider.clone(),
-        text: format!("{target}; {readers}"),
+        text: format!("{}; {readers}", target(provider)),
     };
     let stored = provider.stored.iter().map(|it| Line {
         sign: ' ',
@@ -165,12 +195,25 @@ pub(super) fn inventory(provider: &ProviderSummary) -> Vec<Line> {
     std::iter::once(head).chain(stored).collect()
 }
 
+/// The change, and under `--diff` its attributes.
 pub(super) fn change(change: &Change) -> Vec<Line> {
-    let plain = |value: &Value| match value {
+    let attributes = change.attributes.iter().map(|AttributeChange { path, from, to, masked }| {
+        let [from, to] =
+            [from, to].map(|it| if *masked && !it.is_null() { plain(it) } else { it.to_string() });
+        Line { sign: ' ', subject: String::new(), text: format!("  {path}: {from} -> {to}") }
+    });
+    std::iter::once(headline(change)).chain(attributes).collect()
+}
+
+fn plain(value: &Value) -> String {
+    match value {
         Value::String(text) => text.clone(),
         Value::Null => "none".to_owned(),
         other => other.to_string(),
-    };
+    }
+}
+
+pub(super) fn headline(change: &Change) -> Line {
     let (from, to) = (plain(&change.from), plain(&change.to));
     let mut text = match change.kind {
         ChangeKind::Repair if from == "identity" => "repair: remove its identity".to_owned(),
@@ -192,12 +235,7 @@ pub(super) fn change(change: &Change) -> Vec<Line> {
         text += &format!("; values lost: {}", names.join(", "));
     }
     let subject = change.address.clone().unwrap_or_else(|| word(change.kind));
-    let attributes = change.attributes.iter().map(|AttributeChange { path, from, to, masked }| {
-        let [from, to] =
-            [from, to].map(|it| if *masked && !it.is_null() { plain(it) } else { it.to_string() });
-        Line { sign: ' ', subject: String::new(), text: format!("  {path}: {from} -> {to}") }
-    });
-    std::iter::once(Line { sign: '~', subject, text }).chain(attributes).collect()
+    Line { sign: '~', subject, text }
 }
 
 fn notes(notes: &[Note]) -> Vec<Line> {
@@ -219,6 +257,6 @@ pub(super) fn note(note: &Note) -> Line {
     Line {
         sign: if note.status == Status::Blocked { '!' } else { '?' },
         subject: note.address.clone().unwrap_or_default(),
-        text: format!("{}: {}", word(note.kind), note.message),
+        text: format!("{}: {}", word(note.kind), paths::message(&note.message)),
     }
 }

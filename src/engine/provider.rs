@@ -62,6 +62,9 @@ pub(crate) struct Answer {
 
 /// One release of a provider. It upgrades only to its own versions.
 pub(crate) trait Provider: Send + Sync {
+    /// Frees the memory of its process. The next call starts another.
+    fn stop(&self);
+
     /// The schema version of a type, if the release has it.
     fn version_of(&self, resource_type: &str) -> Option<u64>;
 

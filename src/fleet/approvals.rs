@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::fingerprint::Fingerprint;
 use super::job::{Identity, Job};
-use super::parallel::in_order;
 use super::report::StateReport;
 use super::runner::{Fleet, without_panic};
 use crate::error::{Error, ErrorKind, Result};
@@ -61,7 +60,7 @@ impl Fleet<'_> {
                 && without_panic(|| would_write(job)).unwrap_or(false);
             is_wanted.then(|| job.identity.clone())
         };
-        in_order(self.jobs(), self.threads, candidate, |candidate| {
+        self.in_waves(Depth::Upgrade, candidate, |_, candidate| {
             if chosen.len() < limit {
                 chosen.extend(candidate);
             }

@@ -18,6 +18,7 @@ pub(super) fn plan(
 ) -> Result<Plan> {
     let (plain, sealer) = open(envelope, directory, inputs)?;
     let mut plan = plan_in(&plain, context)?;
+    plan.is_by_opentofu = true;
     plan.new_bytes = plan.new_bytes.map(|new| sealer.seal(&new)).transpose()?;
     Ok(plan)
 }

@@ -96,7 +96,7 @@ impl Guard {
             Err(error) if error.kind() == ErrorKind::LockLeft => return Err(error),
             // They are then no leftovers, but the work of a run that is alive.
             Err(error) if error.kind() == ErrorKind::Locked => {}
-            Err(error) => tracing::warn!("{:?}: cannot tidy up: {error}", state.location()),
+            Err(error) => tracing::warn!("{}: cannot tidy up: {error}", state.location()),
             Ok(()) => {}
         }
         Ok(())

@@ -89,7 +89,7 @@ impl LockRecords {
             }
             state.clear_lock(id)?;
             tracing::warn!(
-                "{:?}: an earlier run did not finish; any lock that it left is cleared",
+                "{}: an earlier run did not finish; any lock that it left is cleared",
                 state.location()
             );
             fs::remove_file(path).ok();

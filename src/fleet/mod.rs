@@ -34,6 +34,7 @@ mod selection;
 mod target;
 #[cfg(test)]
 mod tests;
+mod waves;
 mod whereabouts;
 
 pub(crate) use apply::Writer;

@@ -23,6 +23,8 @@ pub(crate) struct StateReport {
     pub(crate) format_version: Option<u64>,
     /// The stored version of the tool that wrote it.
     pub(crate) written_by: Option<String>,
+    #[serde(skip)]
+    pub(crate) is_by_opentofu: bool,
     pub(crate) status: Status,
     /// Both counts are 0 if it could not be read.
     pub(crate) coverage: Coverage,
@@ -46,6 +48,7 @@ impl StateReport {
             format: Some(plan.format),
             format_version: Some(plan.format_version),
             written_by: plan.written_by,
+            is_by_opentofu: plan.is_by_opentofu,
             status: plan.status,
             coverage: plan.coverage,
             changes: plan.changes,
@@ -62,6 +65,7 @@ impl StateReport {
             format: None,
             format_version: None,
             written_by: None,
+            is_by_opentofu: false,
             status: Status::Failed,
             coverage: Coverage::default(),
             changes: Vec::new(),

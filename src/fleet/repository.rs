@@ -12,7 +12,7 @@ use crate::plan::{Concern, Note, NoteKind};
 use crate::plugin::user_tool;
 use crate::store::local::live_checkpoint;
 use crate::store::{Scope, Settings, Tool, pulumi_cloud, stacks_folder, via_tool};
-use crate::system::cores;
+use crate::system::{cleaned, cores};
 use crate::text::shell_word;
 use crate::workdir::{Block, Inputs, NamedInputs, OtherBackend, Root, Storage};
 
@@ -230,7 +230,7 @@ pub(super) const BY_TOOL: &str =
 fn add_notes(options: &mut TargetOptions, block: &Block, folder: &Path) {
     if let Some(why) = block.refusal.as_ref().map(ToString::to_string) {
         // Also said here, since the directory may lead to no state.
-        tracing::warn!("`upstate apply` will refuse {folder:?}: {}", why.escape_debug());
+        tracing::warn!("`upstate apply` will refuse {}: {why}", cleaned(folder).display());
         options.warning = Some(format!("`upstate apply` will refuse its directory: {why}"));
     }
     if let Some(message) = of_variables(block) {

@@ -163,7 +163,8 @@ impl Run {
             fs::remove_file(self.folder.path.join(BEGUN)).ok();
         }
         if let Err(error) = self.status.write(&self.folder.path) {
-            tracing::warn!("cannot record the rollback in {:?}: {error}", self.folder.path);
+            let folder = self.folder.path.display();
+            tracing::warn!("cannot record the rollback in {folder}: {error}");
         }
     }
 }

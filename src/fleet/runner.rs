@@ -10,7 +10,7 @@ use super::encrypted;
 use super::import_file::ImportFile;
 use super::job::Job;
 use super::older_backups::Backups;
-use super::parallel::{REMOTE_THREADS, in_order};
+use super::parallel::REMOTE_THREADS;
 use super::report::StateReport;
 use super::target::TargetOptions;
 use crate::error::{Error, ErrorKind, Result};
@@ -79,16 +79,16 @@ fn directory_behind_link(job: &Job) -> Option<Directory> {
 }
 
 impl Fleet<'_> {
-    /// Runs `work` on every state, and hands the reports to `sink` in the order of the jobs.
-    /// It gets `None` for a job that turns out to be no state.
+    /// Runs `work`, which plans at `depth`, on every state, and hands the reports to `sink` in the
+    /// order of the jobs. It gets `None` for a job that turns out to be no state.
     ///
     /// Gives the names of the targets that held no state.
     pub(crate) fn each(
         &self,
+        depth: Depth,
         work: impl Fn(&Job) -> Result<StateReport> + Sync,
         mut sink: impl FnMut(Option<StateReport>),
     ) -> Vec<&str> {
-        let Discovery { jobs, targets, .. } = &self.found;
         let report = |job: &Job| {
             let _span = tracing::info_span!("state", location = ?job.location).entered();
             match without_panic(|| work(job)) {
@@ -97,20 +97,13 @@ impl Fleet<'_> {
                 Err(error) => Some(StateReport::failed(job, &error)),
             }
         };
-        // Handing over a report takes as long as planning a small local state, so in a long run of
-        // those, several go at once.
-        let is_small = |job: &Job| job.address.is_local() && job.size < 1 << 20;
-        let size = if jobs.iter().all(is_small) { jobs.len() / self.threads / 64 } else { 1 };
-        let groups: Vec<&[Job]> = jobs.chunks(size.clamp(1, 16)).collect();
-        let reports = |group: &&[Job]| group.iter().map(report).collect::<Vec<_>>();
-        let (mut reported, mut with_a_state) = (jobs.iter(), HashSet::new());
-        in_order(&groups, self.threads, reports, |reports| {
-            for (report, job) in reports.into_iter().zip(&mut reported) {
-                with_a_state.extend(job.targets.iter().filter(|_| report.is_some()));
-                sink(report);
-            }
+        let mut with_a_state = HashSet::new();
+        self.in_waves(depth, report, |job, report| {
+            with_a_state.extend(job.targets.iter().filter(|_| report.is_some()));
+            sink(report);
         });
-        targets.iter().filter(|name| !with_a_state.contains(name)).map(|name| &**name).collect()
+        let targets = self.found.targets.iter();
+        targets.filter(|name| !with_a_state.contains(name)).map(|name| &**name).collect()
     }
 
     pub(crate) fn jobs(&self) -> &[Job] {
@@ -155,6 +148,16 @@ impl Fleet<'_> {
         target.inputs.as_ref().map_or(self.inputs.as_ref(), Ok).map_err(Error::clone)
     }
 
+    pub(super) fn context<'c>(
+        &'c self,
+        job: &'c Job,
+        directory: Option<&'c Directory>,
+        depth: Depth,
+    ) -> Context<'c> {
+        let workdir = directory.map_or(&() as &dyn Workdir, |directory| directory);
+        Context { options: &self.options, workdir, releases: &job.options.releases, depth }
+    }
+
     /// What has to be written before the state that `plan` leads to.
     pub(super) fn import_file(&self, job: &Job, plan: &Plan) -> Option<ImportFile> {
         ImportFile::of(job, &plan.forgotten, self.out.as_deref())
@@ -185,9 +188,7 @@ impl Fleet<'_> {
         if let Some((directory, other)) = directory.as_ref().zip(directory_behind_link(job)) {
             directory.may_share_a_state_with(&other)?;
         }
-        let workdir = directory.as_ref().map_or(&() as &dyn Workdir, |directory| directory);
-        let releases = &job.options.releases;
-        let context = Context { options: &self.options, workdir, releases, depth };
+        let context = self.context(job, directory.as_ref(), depth);
         let plan = match plan_in(bytes, context) {
             Err(StateError::Encrypted) => {
                 let inputs = self.inputs_of(&job.options)?;

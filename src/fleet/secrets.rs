@@ -66,7 +66,7 @@ fn in_fleet_file(path: &Path) -> Vec<Option<Settings>> {
     match file::read(path) {
         Ok(targets) => targets.into_iter().map(settings).collect(),
         Err(error) => {
-            tracing::warn!("{:?}", error.to_string());
+            tracing::warn!("{error}");
             Vec::new()
         }
     }

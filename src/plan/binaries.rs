@@ -12,9 +12,21 @@ use crate::engine::release_schema::ReleaseSchema;
 use crate::error::Result;
 use crate::state::terraform::address::Source;
 
+/// One release for each provider's name.
+#[cfg(feature = "cli")]
+pub(crate) type RunningReleases = std::collections::BTreeMap<String, Version>;
+
 /// The bounds are those that the public [`Options`](crate::Options) has.
 pub(crate) trait Binaries: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
     fn newest(&self, source: &Source) -> Option<Version>;
+
+    /// Whether [`find`](Self::find) may give a binary. It reads no package.
+    #[cfg(feature = "cli")]
+    fn may_have(&self, source: &Source, release: &Version, workdir: &dyn Workdir) -> bool;
+
+    /// Stops each binary of these providers that is of another release.
+    #[cfg(feature = "cli")]
+    fn stop_other_releases(&self, releases: &RunningReleases);
 
     /// That release's binary if there is one, or why the one that is there cannot be used.
     fn find(

@@ -29,6 +29,13 @@ impl Depth {
     }
 }
 
+impl Options<'_> {
+    /// Whether a plan at this depth sends instances to provider binaries.
+    pub(crate) fn calls_binaries(&self, depth: Depth) -> bool {
+        depth != Depth::Audit || self.conform
+    }
+}
+
 /// What one state is planned with.
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {

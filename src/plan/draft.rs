@@ -10,6 +10,7 @@ use super::repair::Repair;
 use super::report::{
     Change, ChangeKind, Coverage, Format, HeldResource, Note, Plan, ProviderSummary, Status,
 };
+use crate::state::terraform::writer;
 
 /// What a state says about where it came from.
 pub(super) struct Provenance {
@@ -22,6 +23,8 @@ pub(super) struct Provenance {
 pub(super) struct Draft {
     changes: Vec<Change>,
     notes: Vec<Note>,
+    /// Whether a stored provider address is in OpenTofu's registry.
+    pub(super) names_opentofu: bool,
     pub(super) coverage: Coverage,
     pub(super) providers: Vec<ProviderSummary>,
     pub(super) held: Vec<HeldResource>,
@@ -94,7 +97,9 @@ impl Draft {
     pub(super) fn into_plan(self, provenance: Provenance, new_bytes: Option<Vec<u8>>) -> Plan {
         let status = self.status();
         let Provenance { format, format_version, written_by } = provenance;
-        let Self { changes, notes, coverage, providers, held, applicable, forgotten } = self;
+        let is_by_opentofu =
+            self.names_opentofu && written_by.as_deref().is_some_and(writer::may_be_opentofu);
+        let Self { changes, notes, coverage, providers, held, applicable, forgotten, .. } = self;
         // A blocked state is not written at all, so it shows no changes.
         let (changes, forgotten) =
             if status == Status::Pending { (changes, forgotten) } else { Default::default() };
@@ -102,6 +107,7 @@ impl Draft {
             format,
             format_version,
             written_by,
+            is_by_opentofu,
             status,
             changes,
             notes,

@@ -47,12 +47,16 @@ pub use options::Options;
 pub use report::{Change, ChangeKind, Format, Note, NoteKind, Plan, Status};
 
 pub(crate) use binaries::Binaries;
+#[cfg(feature = "cli")]
+pub(crate) use binaries::RunningReleases;
 pub(crate) use concern::Concern;
 pub(crate) use context::{Context, Depth};
 pub(crate) use document::plan_in;
 pub(crate) use forgotten::{Forgotten, StoredId, Succession};
 pub(crate) use likeness::compare_types;
 pub(crate) use pulumi::identify::{Identified, identify};
+#[cfg(feature = "cli")]
+pub(crate) use release::releases_to_run;
 pub(crate) use repair::{Repair, Repairs};
 pub(crate) use report::{AttributeChange, Coverage, HeldResource as Held, ProviderSummary};
 pub(crate) use schemas::{Reference, reference_for};

@@ -43,3 +43,16 @@ pub(super) fn pinned_release(
     let own = pins.iter().filter(|(pin, _)| pin.identity() == *source);
     own.map(|(_, version)| version.clone()).min().or_else(|| workdir.required_release(source))
 }
+
+/// The releases whose binaries a plan may run, as far as that is known without its state.
+#[cfg(feature = "cli")]
+pub(crate) fn releases_to_run(context: Context<'_>) -> super::binaries::RunningReleases {
+    let pinned = context.workdir.pins().iter().map(|(source, _)| source.identity());
+    let given = context.releases.keys().filter_map(|name| super::sources::well_known_source(name));
+    let release_to_run = |source: Source| {
+        let binaries = context.options.binaries.as_deref()?;
+        let Release::Exact(release) = release_for(&source, context)? else { return None };
+        binaries.may_have(&source, &release, context.workdir).then_some((source.name, release))
+    };
+    pinned.chain(given).filter_map(release_to_run).collect()
+}

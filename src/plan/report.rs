@@ -25,6 +25,8 @@ pub struct Plan {
     pub format_version: u64,
     /// The stored version of the tool that wrote it.
     pub written_by: Option<String>,
+    /// Whether it shows that OpenTofu wrote it, and not Terraform.
+    pub(crate) is_by_opentofu: bool,
     /// The verdict.
     pub status: Status,
     /// What the new bytes change. Empty unless the state is pending.

@@ -87,7 +87,13 @@ impl<'a> StepSource<'a> {
             _ => Ok(at_hand),
         });
         match found {
-            Ok(binary) => self.binary = binary,
+            Ok(binary) => {
+                // It was started, if at all, only to tell its schema versions.
+                if !context.options.calls_binaries(context.depth) {
+                    binary.iter().for_each(|binary| binary.stop());
+                }
+                self.binary = binary;
+            }
             Err(error) if error.kind() == ErrorKind::UncallableProvider => {
                 self.uncallable = Some(error);
             }

@@ -160,6 +160,10 @@ impl Binary {
 }
 
 impl Provider for Binary {
+    fn stop(&self) {
+        self.supervisor.stop();
+    }
+
     fn version_of(&self, resource_type: &str) -> Option<u64> {
         self.outline.versions.get(resource_type).copied()
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use semver::Version;
@@ -17,6 +17,7 @@ use crate::engine::release_schema::{FORMAT_VERSION, ReleaseSchema};
 use crate::error::{Error, ErrorKind, Result};
 use crate::plan::{Binaries, Workdir};
 use crate::state::terraform::address::Source;
+use crate::system::hold;
 use crate::upgraders::Recorded;
 
 #[derive(Default)]
@@ -29,6 +30,9 @@ pub(crate) struct Host {
     hashes: Memo<String>,
     /// By hash, so that the copies in many working directories share one process.
     binaries: Memo<Arc<Binary>>,
+    /// The same, with their packages. It is held while one is opened, which may take as much
+    /// memory as the provider ever needs.
+    opened: Mutex<Vec<(Package, Arc<Binary>)>>,
     /// By hash.
     schemas: Memo<Arc<ReleaseSchema>>,
     /// Those that the cache has of packages that are not at hand.
@@ -54,12 +58,12 @@ impl Host {
     }
 
     pub(crate) fn open(&self, package: &Package) -> Result<Arc<Binary>> {
-        let (program, hash) = self.inspect(package)?;
-        self.start(program, &hash)
+        let (package, hash) = self.inspect(package)?;
+        self.start(package, &hash)
     }
 
-    /// The package's program and its hash.
-    fn inspect(&self, package: &Package) -> Result<(PathBuf, String)> {
+    /// The package, unpacked if it is an archive, and its hash.
+    fn inspect(&self, package: &Package) -> Result<(Package, String)> {
         let unreadable = |error| unreadable(package, error);
         let identity = Cache::identify(package).map_err(unreadable)?;
         if package.is_archive() {
@@ -74,7 +78,7 @@ impl Host {
             self.cache.put(&identity, &hash);
             Ok(hash)
         })?;
-        Ok((package.path.clone(), hash))
+        Ok((package.clone(), hash))
     }
 
     /// `hash` is the package's `h1:`. A `zh:` is an archive's, and vouches for nothing unpacked.
@@ -90,13 +94,13 @@ impl Host {
         Ok(allowed.contains(&hash.as_str()))
     }
 
-    /// The program and the hash of the first package of this release that the lock file allows.
+    /// The first package of this release that the lock file allows, unpacked, and its hash.
     fn choose(
         &self,
         source: &Source,
         release: &Version,
         workdir: &dyn Workdir,
-    ) -> Result<Option<(PathBuf, String)>> {
+    ) -> Result<Option<(Package, String)>> {
         let is_wanted = |it: &&Package| it.release == *release && is_of(it, source);
         let in_folder = |folder: Option<PathBuf>| folder.map(|it| Package::all_in(&it));
         let installed = in_folder(workdir.installed()).unwrap_or_default();
@@ -105,19 +109,19 @@ impl Host {
         let own = self.packages().iter().filter(is_wanted);
         let mut rejected = None;
         for package in own.chain(installed.iter().filter(is_wanted).filter(is_pinned)) {
-            let (program, hash) = self.inspect(package)?;
+            let (unpacked, hash) = self.inspect(package)?;
             let allowed = workdir.hashes(source, release).unwrap_or_default();
             if self.is_allowed(package, &hash, &allowed)? {
-                return Ok(Some((program, hash)));
+                return Ok(Some((unpacked, hash)));
             }
             rejected.get_or_insert((package, hash));
         }
         for package in in_folder(self.fetched_folder(source, release).ok()).unwrap_or_default() {
-            let (program, hash) = self.inspect(&package)?;
+            let (unpacked, hash) = self.inspect(&package)?;
             let allowed = workdir.hashes(source, release).unwrap_or_default();
             let vouched_for = self.cache.get(&voucher_key(source, release, &allowed));
             if self.is_allowed(&package, &hash, &allowed)? || vouched_for.as_ref() == Some(&hash) {
-                return Ok(Some((program, hash)));
+                return Ok(Some((unpacked, hash)));
             }
         }
         // The right package may yet be fetched.
@@ -154,15 +158,17 @@ impl Host {
         self.cache.get(&schema_key(hash))
     }
 
-    fn start(&self, program: PathBuf, hash: &str) -> Result<Arc<Binary>> {
+    fn start(&self, package: Package, hash: &str) -> Result<Arc<Binary>> {
         self.binaries.get(hash, || {
+            let mut opened = hold(&self.opened);
             let known = self.cache.get(hash);
             let is_new = known.is_none();
-            let binary = Binary::open(program, self.timeout, known)?;
+            let binary = Arc::new(Binary::open(package.path.clone(), self.timeout, known)?);
             if is_new {
                 self.cache.put(hash, &binary.outline);
             }
-            Ok(Arc::new(binary))
+            opened.push((package, Arc::clone(&binary)));
+            Ok(binary)
         })
     }
 }
@@ -179,14 +185,34 @@ impl Binaries for Host {
         own.map(|package| package.release.clone()).max()
     }
 
+    #[cfg(feature = "cli")]
+    fn may_have(&self, source: &Source, release: &Version, workdir: &dyn Workdir) -> bool {
+        let folders =
+            || workdir.installed().into_iter().chain(self.fetched_folder(source, release));
+        self.fetcher.is_some()
+            || self.packages().iter().any(|it| it.release == *release && is_of(it, source))
+            || folders().any(|folder| folder.exists())
+    }
+
+    #[cfg(feature = "cli")]
+    fn stop_other_releases(&self, releases: &crate::plan::RunningReleases) {
+        for (package, binary) in hold(&self.opened).iter() {
+            if releases.get(&package.name).is_some_and(|release| *release != package.release) {
+                binary.stop();
+            }
+        }
+    }
+
     fn find(
         &self,
         source: &Source,
         release: &Version,
         workdir: &dyn Workdir,
     ) -> Result<Option<Arc<dyn Provider>>> {
-        let Some((program, hash)) = self.choose(source, release, workdir)? else { return Ok(None) };
-        Ok(Some(self.start(program, &hash)?))
+        let Some((unpacked, hash)) = self.choose(source, release, workdir)? else {
+            return Ok(None);
+        };
+        Ok(Some(self.start(unpacked, &hash)?))
     }
 
     fn fetch(&self, source: &Source, release: &Version, workdir: &dyn Workdir) -> Result<bool> {
@@ -218,12 +244,15 @@ impl Binaries for Host {
         workdir: &dyn Workdir,
     ) -> Result<Option<Arc<ReleaseSchema>>> {
         let last_seen = format!("last seen {source} {release}");
-        if let Some((program, hash)) = self.choose(source, release, workdir)? {
+        if let Some((unpacked, hash)) = self.choose(source, release, workdir)? {
             let schema = self.schemas.get(&hash, || {
                 let schema = match self.cached_schema(&hash) {
                     Some(schema) => schema,
                     None => {
-                        let schema = self.start(program, &hash)?.release_schema()?;
+                        let binary = self.start(unpacked, &hash)?;
+                        let schema = binary.release_schema()?;
+                        // A configuration needs no more of it, and the next may pin another release.
+                        binary.stop();
                         self.cache.put(&schema_key(&hash), &schema);
                         self.cache.put(&last_seen, &hash);
                         schema

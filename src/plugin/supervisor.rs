@@ -1,4 +1,4 @@
-//! Keeps one provider's process running: started when first needed, and again after a panic.
+//! Keeps one provider's process running: started when first needed, and again after a panic or a stop.
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -34,6 +34,11 @@ impl Supervisor {
     /// For a provider that says it answers without having been asked for its schema.
     pub(super) fn skip_schema_calls(&self) {
         self.is_schema_call_optional.store(true, Ordering::Relaxed);
+    }
+
+    /// The process ends once the calls in flight have.
+    pub(super) fn stop(&self) {
+        hold(&self.process).take();
     }
 
     /// Calls a method that every provider has.

@@ -207,7 +207,7 @@ impl<'a> Locked<'a> {
 impl Drop for Locked<'_> {
     fn drop(&mut self) {
         if let Err(error) = self.let_go() {
-            tracing::warn!("{:?}: {error}", self.address.location());
+            tracing::warn!("{}: {error}", self.address.location());
         }
     }
 }

@@ -21,7 +21,7 @@ fn a_shared_module_is_reported_once_with_its_roots() {
     ]);
 
     let text =
-        sandbox.run(CHECK).exits(2).says("in 2 roots: ./a, ./b").says("1 is ready, 2 need changes");
+        sandbox.run(CHECK).exits(2).says("in 2 roots: a, b").says("1 is ready, 2 need changes");
     let report = sandbox.run(&format!("{CHECK} --format json")).json();
 
     assert_eq!(text.stdout.matches("shared/main.tf:2: gone = 1").count(), 1, "{}", text.stdout);

@@ -1,5 +1,6 @@
 //! `backend list`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anstyle::AnsiColor;
@@ -11,8 +12,10 @@ use super::variables::Variables;
 use crate::cli::exit::Exit;
 use crate::cli::format::OutputFormat;
 use crate::cli::json;
+use crate::cli::paths;
 use crate::cli::shared::Shared;
 use crate::cli::terminal::{self, count, harmless, paint};
+use crate::cli::text::Extent;
 use crate::error::{Error, Result};
 use crate::fleet::{ListedRoot, RemarkKind, Repository};
 use crate::text::masked;
@@ -52,28 +55,37 @@ pub(super) fn run(args: &ListArgs, shared: &Shared) -> Result<Exit> {
     if shared.format == OutputFormat::Json {
         json::print(&Report { report_version: json::REPORT_VERSION, roots })?;
     } else {
-        terminal::print(&text(&roots))?;
+        terminal::print(&text(&roots, shared.extent()))?;
     }
     Ok(if is_whole { Exit::Success } else { Exit::Failure })
 }
 
-fn text(roots: &[ListedRoot]) -> String {
+fn text(roots: &[ListedRoot], extent: Extent) -> String {
     let name = |root: &ListedRoot| match &root.environment {
-        Some(environment) => harmless(&format!("{} ({environment})", root.directory)),
-        None => harmless(&root.directory),
+        Some(environment) => harmless(&format!("{} ({environment})", paths::name(&root.directory))),
+        None => harmless(paths::name(&root.directory)),
     };
     let width = roots.iter().map(|it| name(it).chars().count()).max().unwrap_or(0).min(WIDEST_NAME);
-    let mut text = String::new();
+    let (mut text, mut shared_notes) = (String::new(), BTreeMap::<&str, usize>::new());
     for root in roots {
-        let location = root.location.as_deref().map_or(paint(AnsiColor::Red, "unknown"), harmless);
+        let location = root.location.as_deref().map(paths::name);
+        let location = location.map_or(paint(AnsiColor::Red, "unknown"), harmless);
         text += &format!("{:width$}   {location}\n", name(root));
         for note in &root.notes {
             let mark = match note.kind {
+                // As a rule the units have it from one parent.
+                RemarkKind::Variables if extent.groups(roots.len()) => {
+                    *shared_notes.entry(&note.message).or_default() += 1;
+                    continue;
+                }
                 RemarkKind::Error => '!',
                 RemarkKind::Warning | RemarkKind::Variables => '?',
             };
-            text += &format!("  {mark} {}\n", harmless(&note.message));
+            text += &format!("  {mark} {}\n", harmless(&paths::message(&note.message)));
         }
+    }
+    for (message, roots) in shared_notes {
+        text += &format!("? for each of {}, {}\n", count(roots, "root"), harmless(message));
     }
     let known = roots.iter().filter(|root| root.location.is_some()).count();
     match roots.len() {

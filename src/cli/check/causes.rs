@@ -7,7 +7,8 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use crate::check::{Finding, FindingKind, Severity, Verdict};
-use crate::cli::terminal::count;
+use crate::cli::paths;
+use crate::cli::terminal::{count, some_of};
 use crate::fleet::Entry;
 use crate::system::cleaned;
 
@@ -54,9 +55,10 @@ pub(super) struct Judged {
 
 impl Causes {
     pub(super) fn add(&mut self, entry: &Entry<'_>) {
-        let (name, root) = (entry.name(), Rc::from(entry.directory.as_deref().unwrap_or_default()));
+        let name = name_of(entry);
+        let root = Rc::from(entry.directory.as_deref().map_or("", paths::name));
         for finding in &entry.findings {
-            let key = match finding.file.as_ref().zip(finding.line) {
+            let key = match finding.file.as_deref().map(paths::name).zip(finding.line) {
                 // One line of JSON may hold many blocks.
                 Some((file, line))
                     if finding.excerpt.is_none()
@@ -75,22 +77,37 @@ impl Causes {
     }
 }
 
+/// The state, and its directory unless the path shows that.
+fn name_of(entry: &Entry<'_>) -> String {
+    match (entry.directory.as_deref().map(paths::name), entry.location.map(paths::name)) {
+        (Some(directory), Some(location)) if !lies_in(directory, location) => {
+            format!("{directory} ({location})")
+        }
+        (directory, location) => location.or(directory).unwrap_or_default().to_owned(),
+    }
+}
+
+fn lies_in(directory: &str, location: &str) -> bool {
+    location.starts_with(directory) || directory == "." && !location.contains(['/', '#'])
+}
+
 impl Cause {
     fn of(finding: &Finding) -> Self {
         let Finding { severity, kind, message, remedy, .. } = finding;
-        let (message, remedy) = (message.clone(), remedy.clone());
+        let message = paths::message(message).into_owned();
+        let remedy = remedy.as_deref().map(|remedy| paths::message(remedy).into_owned());
         Self { verdict: finding.verdict(), severity: *severity, kind: *kind, message, remedy }
     }
 }
 
 impl Place {
     fn of(finding: &Finding, entry: &Entry<'_>) -> Self {
-        match finding.file.clone().zip(finding.line) {
+        match finding.file.as_deref().map(|file| paths::name(file).to_owned()).zip(finding.line) {
             Some((file, line)) => {
                 Self::Line { file, line, excerpt: finding.excerpt.clone(), roots: Vec::new() }
             }
             None => Self::Entry {
-                directory: entry.directory.clone(),
+                directory: entry.directory.as_deref().map(|it| paths::name(it).to_owned()),
                 instances: Vec::new(),
                 left_out: 0,
             },
@@ -126,14 +143,5 @@ impl Place {
             [only] if is_own(only) => None,
             _ => Some(format!("in {}: {}", count(roots.len(), "root"), some_of(roots, 0, most))),
         }
-    }
-}
-
-/// "a, b and 3 more".
-pub(super) fn some_of(names: &[impl AsRef<str>], left_out: usize, most: usize) -> String {
-    let shown: Vec<&str> = names.iter().take(most).map(AsRef::as_ref).collect();
-    match names.len() - shown.len() + left_out {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
     }
 }

@@ -3,12 +3,13 @@
 
 use indexmap::IndexMap;
 
-use super::causes::{Cause, Causes, Place, some_of};
+use super::causes::{Cause, Causes, Place};
 use super::summary::Summary;
 use super::text;
 use crate::check::Verdict;
 use crate::cli::printer::markdown::{MAX_TEXT, ROOM, backticks, cell, code, fit, paragraph};
-use crate::cli::terminal::{clip, count, harmless, word};
+use crate::cli::terminal::{clip, count, harmless, some_of, word};
+use crate::cli::text::Extent;
 
 /// Bytes that one cause may take, so that it leaves room for others.
 const SHARE: usize = 4000;
@@ -62,7 +63,7 @@ fn head(causes: &Causes, summary: &Summary) -> String {
 
 fn block(cause: &Cause, places: &IndexMap<String, Place>) -> String {
     let line = |text: &String| clip(&harmless(text), 2 * MAX_TEXT) + "\n";
-    let mut lines = text::lines(cause, places);
+    let mut lines = text::lines(cause, places, Extent::Brief);
     let help = cause.remedy.as_ref().and_then(|_| lines.pop());
     let shown = fit(lines.iter().map(line), &mut { SHARE });
     let mut body = line(&cause.message) + "\n" + &shown.concat();

@@ -33,13 +33,6 @@ const FETCH: &str =
     "Have tofu or terraform download missing releases and remote modules into upstate's cache";
 const PROVIDER: &str = "The release to judge by, such as aws@6.46.0. Other providers are then left \
                         out [default: every provider, at its release in .terraform.lock.hcl]";
-const AFTER_HELP: &str = "\
-Examples:
-  upstate check --workdirs infra --provider aws@6.46.0
-  upstate check --workdirs infra --fetch --format markdown
-
-Exit codes: 0 all is ready; 2 something needs changes or is blocked; 1 an error, or something \
-could not be checked.";
 
 /// The options that other commands have too, as `check` means them.
 fn as_for_check(option: Arg) -> Arg {
@@ -55,7 +48,7 @@ fn as_for_check(option: Arg) -> Arg {
 }
 
 #[derive(Args)]
-#[command(mut_args = as_for_check, after_help = AFTER_HELP)]
+#[command(mut_args = as_for_check)]
 pub(super) struct CheckArgs {
     #[command(flatten)]
     states: StateArgs,
@@ -100,7 +93,7 @@ pub(super) fn run(args: &CheckArgs, shared: &Shared) -> Result<Exit> {
     summary.releases = checked.releases.iter().map(|(name, it)| format!("{name} {it}")).collect();
     summary.errors = args.mistakes(&checked, &summary);
     match format {
-        OutputFormat::Text => output.write(&text::report(&causes, &summary)),
+        OutputFormat::Text => output.write(&text::report(&causes, &summary, shared.extent())),
         OutputFormat::Json => output.write(&json::tail(&summary)),
         OutputFormat::Csv => {}
         OutputFormat::Markdown => output.write(&markdown::report(&causes, &summary)),

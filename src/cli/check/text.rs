@@ -8,17 +8,18 @@ use super::summary::Summary;
 use crate::check::{Severity, Verdict};
 use crate::cli::printer::advice;
 use crate::cli::terminal::{harmless, paint, word};
+use crate::cli::text::Extent;
 
 /// Of the places of one cause, unless each needs an edit, and of the entries of one verdict.
 const MAX_LISTED: usize = 10;
 const MAX_ON_A_LINE: usize = 3;
 
-pub(super) fn report(causes: &Causes, summary: &Summary) -> String {
+pub(super) fn report(causes: &Causes, summary: &Summary, extent: Extent) -> String {
     let mut out = String::new();
     for (cause, places) in causes.places.iter().rev() {
         let label = format!("{}[{}]", word(cause.severity), word(cause.kind));
         out += &format!("{}: {}\n", paint(colour(cause), &label), harmless(&cause.message));
-        for line in lines(cause, places) {
+        for line in lines(cause, places, extent) {
             out += &format!("  {}\n", harmless(&line));
         }
         out += "\n";
@@ -27,7 +28,7 @@ pub(super) fn report(causes: &Causes, summary: &Summary) -> String {
     let mut table = String::new();
     for (verdict, entries) in not_ready {
         let names = entries.iter().map(|entry| harmless(&entry.name));
-        for name in first(names, MAX_LISTED) {
+        for name in first(names, extent.limit(MAX_LISTED)) {
             table += &format!("{:<15}{name}\n", word(verdict));
         }
     }
@@ -42,17 +43,22 @@ pub(super) fn report(causes: &Causes, summary: &Summary) -> String {
 }
 
 /// What stands under a cause's message. The text is the user's, and not yet made harmless.
-pub(super) fn lines(cause: &Cause, places: &IndexMap<String, Place>) -> Vec<String> {
+pub(super) fn lines(
+    cause: &Cause,
+    places: &IndexMap<String, Place>,
+    extent: Extent,
+) -> Vec<String> {
     let are_edits = cause.severity == Severity::Error
         && matches!(places.first(), Some((_, Place::Line { .. })));
-    let most = if are_edits { places.len() } else { MAX_LISTED };
+    let most = if are_edits { places.len() } else { extent.limit(MAX_LISTED) };
+    let on_a_line = extent.limit(MAX_ON_A_LINE);
     let mut lines = Vec::new();
     for (name, place) in places.iter().take(most) {
-        lines.push(match place.detail(MAX_ON_A_LINE).as_str() {
+        lines.push(match place.detail(on_a_line).as_str() {
             "" => name.clone(),
             detail => format!("{name}: {detail}"),
         });
-        lines.extend(place.reach(MAX_ON_A_LINE).map(|reach| format!("  {reach}")));
+        lines.extend(place.reach(on_a_line).map(|reach| format!("  {reach}")));
     }
     lines.extend(and_more(places.len(), most));
     lines.extend(cause.remedy.as_ref().map(|remedy| format!("help: {remedy}")));
@@ -68,7 +74,8 @@ fn first(
 }
 
 fn and_more(total: usize, shown: usize) -> Option<String> {
-    (total > shown).then(|| format!("… and {} more, which --format html lists", total - shown))
+    let more = total.checked_sub(shown).filter(|more| *more > 0)?;
+    Some(format!("… and {more} more, which --format html lists, as does --verbose"))
 }
 
 fn colour(cause: &Cause) -> AnsiColor {

@@ -44,9 +44,9 @@ pub(super) struct Bar {
 
 impl Tallies {
     pub(super) fn add(&mut self, state: &StateReport) {
-        if let Some(format) = state.format {
+        if let Some(tool) = text::tool(state) {
             let series = state.written_by.as_deref().and_then(series);
-            *self.writers.entry((text::tool(format), series)).or_default() += 1;
+            *self.writers.entry((tool, series)).or_default() += 1;
         }
         let changes = state.changes.iter().map(|it| (word(it.kind), it.address.as_deref()));
         let notes = state.notes.iter().filter(|note| note.status == Status::Behind);
@@ -125,7 +125,7 @@ fn series(version: &str) -> Option<Series> {
 }
 
 /// The type in an instance's address or in a URN. A provider's address has none.
-fn resource_type(address: &str) -> Option<&str> {
+pub(super) fn resource_type(address: &str) -> Option<&str> {
     if address.starts_with("urn:") {
         return address.split("::").nth(2)?.rsplit('$').next();
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::cli::label::Label;
+use crate::cli::paths;
 use crate::cli::terminal::word;
 use crate::cli::text;
 use crate::fleet::StateReport;
@@ -30,5 +31,5 @@ pub(super) fn cause(state: &StateReport) -> Option<String> {
     let gravest = state.notes.iter().min_by_key(|note| note.status);
     let note = gravest.filter(|_| Label::of(state).needs_attention())?;
     let place = note.address.as_ref().map(|it| format!("{it}: ")).unwrap_or_default();
-    Some(place + &note.message)
+    Some(place + &paths::message(&note.message))
 }

@@ -4,6 +4,7 @@ pub(super) mod advice;
 mod charts;
 pub(super) mod csv;
 mod digest;
+mod groups;
 pub(super) mod html;
 pub(super) mod markdown;
 mod progress;
@@ -12,6 +13,7 @@ mod spool;
 use std::collections::BTreeSet;
 
 pub(super) use self::advice::Advice;
+use self::groups::Groups;
 use self::html::Page;
 use self::markdown::Comment;
 pub(super) use self::progress::Progress;
@@ -20,15 +22,17 @@ use super::exit::Exit;
 use super::format::OutputFormat;
 use super::json::{self, Summary};
 use super::label::Label;
+use super::paths;
 use super::terminal::{Output, complain};
-use super::text::{self, Detail};
+use super::text::{self, Detail, Extent};
 use crate::error::Result;
 use crate::fleet::{Fleet, Job, StateReport};
-use crate::plan::{NoteKind, Repair, Repairs, Status};
+use crate::plan::{Depth, NoteKind, Repair, Repairs, Status};
 
 /// A format, with what it must remember until the summary is known.
 enum Layout {
     Text,
+    GroupedText(Groups),
     Json,
     Csv,
     Markdown(Comment),
@@ -49,6 +53,7 @@ pub(super) struct Printer {
     output: Output,
     layout: Layout,
     detail: Detail,
+    extent: Extent,
     criteria: Criteria,
     summary: Summary,
     counts: Counts,
@@ -65,6 +70,7 @@ impl Printer {
         output: Output,
         format: OutputFormat,
         detail: Detail,
+        extent: Extent,
         criteria: Criteria,
     ) -> Self {
         let layout = match format {
@@ -84,6 +90,7 @@ impl Printer {
             output,
             layout,
             detail,
+            extent,
             criteria,
             summary,
             counts,
@@ -94,13 +101,18 @@ impl Printer {
         }
     }
 
+    /// `work` plans at `depth`.
     pub(super) fn run(
         &mut self,
         fleet: &Fleet<'_>,
+        depth: Depth,
         work: impl Fn(&Job) -> Result<StateReport> + Sync,
     ) {
         let asked = &fleet.options.repairs;
         self.idle_repairs = asked.iter().filter(|it| **it != Repair::Instances).cloned().collect();
+        if matches!(self.layout, Layout::Text) && self.extent.groups(fleet.jobs().len()) {
+            self.layout = Layout::GroupedText(Groups::default());
+        }
         let is_text = matches!(self.layout, Layout::Text);
         let mut progress = Progress::start(fleet.jobs().len(), &self.output, is_text);
         let head = match self.layout {
@@ -116,8 +128,8 @@ impl Printer {
             bar.inc(1);
             report
         };
-        let empty_targets = fleet.each(work, |report| {
-            let text = report.map(|report| self.add(&report)).unwrap_or_default();
+        let empty_targets = fleet.each(depth, work, |report| {
+            let text = report.map(|report| self.add(report)).unwrap_or_default();
             progress.write(&mut self.output, &text);
         });
         progress.finish(&mut self.output);
@@ -126,16 +138,20 @@ impl Printer {
     }
 
     /// Counts a state, and gives what can be printed of it now.
-    fn add(&mut self, report: &StateReport) -> String {
+    fn add(&mut self, mut report: StateReport) -> String {
+        if !matches!(self.layout, Layout::Json | Layout::Csv) {
+            report.location = paths::name(&report.location).to_owned();
+        }
         let mut text = String::new();
         match &mut self.layout {
-            Layout::Text => text = text::state(report, self.detail),
-            Layout::Json => text = json::item(report, self.summary.states.is_empty()),
-            Layout::Csv => text = csv::row(report),
-            Layout::Markdown(comment) => comment.add(report, self.detail),
-            Layout::Html(page) => page.add(report, self.detail),
+            Layout::Text => text = text::state(&report, self.detail),
+            Layout::GroupedText(groups) => groups.add(&report, self.detail),
+            Layout::Json => text = json::item(&report, self.summary.states.is_empty()),
+            Layout::Csv => text = csv::row(&report),
+            Layout::Markdown(comment) => comment.add(&report, self.detail),
+            Layout::Html(page) => page.add(&report, self.detail),
         }
-        self.tally(report);
+        self.tally(&report);
         text
     }
 
@@ -211,8 +227,10 @@ impl Printer {
         // It reads as an afterthought to that.
         self.advice.sort_by_key(|advice| matches!(advice, Advice::UndoWithInterrupted { .. }));
         let Self { mut output, layout, summary, advice, .. } = self;
+        let closing_lines = || text::summary(&summary) + &advice::lines(&advice);
         match layout {
-            Layout::Text => output.write(&(text::summary(&summary) + &advice::lines(&advice))),
+            Layout::Text => output.write(&closing_lines()),
+            Layout::GroupedText(groups) => output.write(&groups.finish(&closing_lines())),
             Layout::Json => output.write(&json::frame(&summary, run).1),
             Layout::Csv if run.is_some() => {
                 output.flush();

@@ -28,14 +28,4 @@ impl<'a> Entry<'a> {
         let location = location.filter(|location| Some(*location) != directory.as_deref());
         Self { directory, location, verdict, findings }
     }
-
-    /// For people: the state, and its directory unless the path shows that.
-    pub(crate) fn name(&self) -> String {
-        match (self.directory.as_deref(), self.location) {
-            (Some(directory), Some(location)) if !location.starts_with(directory) => {
-                format!("{directory} ({location})")
-            }
-            (directory, location) => location.or(directory).unwrap_or_default().to_owned(),
-        }
-    }
 }

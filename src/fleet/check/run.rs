@@ -52,7 +52,7 @@ impl Fleet<'_> {
             report
         };
         let mut jobs = self.jobs().iter();
-        let empty_targets = self.each(plan, |report| {
+        let empty_targets = self.each(Depth::Check, plan, |report| {
             if let Some((job, report)) = jobs.next().zip(report) {
                 checker.entry(&job.options, Some(&report), &mut sink);
             }

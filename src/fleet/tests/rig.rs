@@ -227,6 +227,6 @@ fn each(
         out: None,
     };
     let mut reports = Vec::new();
-    fleet.each(|job| work(&fleet, job), |report| reports.extend(report));
+    fleet.each(Depth::Upgrade, |job| work(&fleet, job), |report| reports.extend(report));
     reports
 }

@@ -14,7 +14,7 @@ use crate::plan::report::ChangeKind;
 use crate::plan::sources::{self, Usage};
 use crate::state::StateError;
 use crate::state::json::Raw;
-use crate::state::terraform::address::{NamedProvider, ProviderAddress, Source};
+use crate::state::terraform::address::{NamedProvider, OPENTOFU_HOST, ProviderAddress, Source};
 
 /// Each address is worked out once, and has one change or note however many resources use it.
 #[derive(Default)]
@@ -72,6 +72,7 @@ impl<'a> ProviderAddresses<'a> {
                 None => return Meaning::default(),
             },
         };
+        draft.names_opentofu |= !is_legacy && stored.host.as_deref() == Some(OPENTOFU_HOST);
         let source = match context.options.repairs.of_provider(&stored) {
             Some((repair, new)) => {
                 draft.applicable.insert(repair.clone());

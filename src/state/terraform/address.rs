@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 pub(crate) const TERRAFORM_HOST: &str = "registry.terraform.io";
-const OPENTOFU_HOST: &str = "registry.opentofu.org";
+pub(crate) const OPENTOFU_HOST: &str = "registry.opentofu.org";
 const MAX_BYTES: usize = 4096;
 
 /// Every instance repeats its resource's address, so a longer one would not scale.

@@ -20,6 +20,13 @@ pub(crate) fn read<'a>(root: &Object<'a>) -> Result<Option<Cow<'a, str>>, StateE
     }
 }
 
+/// OpenTofu began at 1.6. An earlier state has its registry's addresses only if another tool, such
+/// as upstate, has put them there.
+pub(crate) fn may_be_opentofu(version: &str) -> bool {
+    let numbers = version.trim_start_matches('v').split('.').map_while(|it| it.parse::<u64>().ok());
+    numbers.ge([1, 6])
+}
+
 /// The tools take more than Semantic Versioning does: any count of numbers, a leading `v`, and a
 /// prerelease with no hyphen before it.
 fn is_version(text: &str) -> bool {

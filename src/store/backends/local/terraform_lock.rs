@@ -18,7 +18,7 @@ pub(super) struct InfoFile(PathBuf);
 impl Drop for InfoFile {
     fn drop(&mut self) {
         if let Err(error) = fs::remove_file(&self.0) {
-            tracing::warn!("cannot remove {:?}: {error}", self.0);
+            tracing::warn!("cannot remove {}: {error}", self.0.display());
         }
     }
 }

@@ -24,7 +24,7 @@ pub(crate) fn write_whole(path: &Path, bytes: &[u8], like: Option<&Path>) -> io:
     new.persist(path)?;
     // The file is there by now, so this is no failure to write it.
     if let Err(error) = folder.sync_all() {
-        tracing::warn!("{path:?} is written, but its folder cannot be synced: {error}");
+        tracing::warn!("{} is written, but its folder cannot be synced: {error}", path.display());
     }
     Ok(())
 }
@@ -54,7 +54,8 @@ pub(crate) fn remove_abandoned(folder: &Path) {
             && terraform_lock::try_lock(&file).is_ok()
             && let Err(error) = fs::remove_file(entry.path())
         {
-            tracing::warn!("cannot remove {:?}, which a killed run left: {error}", entry.path());
+            let path = entry.path();
+            tracing::warn!("cannot remove {}, which a killed run left: {error}", path.display());
         }
     }
 }

@@ -50,7 +50,7 @@ fn tags(bucket: &Bucket, name: &str, old: &Object) -> Result<String> {
         // S3 gives no count either if there are no tags, or if they may not be read.
         None if is_first_write_to(bucket) && ask().is_ok_and(|answer| answer.is_denied()) => {
             tracing::warn!(
-                "tags in the bucket {:?} may not be read, so a write drops any, as the tools do; \
+                "tags in the bucket {} may not be read, so a write drops any, as the tools do; \
                  allow s3:GetObjectTagging, or set keep_tags=false",
                 bucket.name
             );
