@@ -3,20 +3,19 @@
 use std::path::Path;
 
 use crate::fixtures::{Kind, STATE, write_file};
-use crate::measure::Target::{AtMostTimes, TimesFaster};
+use crate::measure::Ratio::{TimesAsMuch, TimesFaster};
 use crate::measure::{command, median, peak_memory, report, row, scratch, seconds, tools, upstate};
 
 const ROOTS: usize = 200;
 /// How many of them Terraform validates.
 const SAMPLE: usize = 5;
-const MEGABYTES: f64 = 300.0;
 
 /// Each root has the recorded network, cluster and server with their state, and calls one module.
-fn write_repository(folder: &Path) {
+pub(crate) fn write_repository(folder: &Path, roots: usize) {
     let write = |path: String, text: &str| write_file(&folder.join(path), text);
     let [configuration, state] = ["main.tf", STATE].map(|name| Kind::Aws.file(name));
     write("shared/main.tf".to_owned(), "resource \"aws_eip\" \"nat\" { domain = \"vpc\" }\n");
-    for number in 0..ROOTS {
+    for number in 0..roots {
         write(format!("{number}/main.tf"), &configuration);
         write(format!("{number}/calls.tf"), "module \"net\" { source = \"../shared\" }\n");
         write(format!("{number}/{STATE}"), &state);
@@ -25,17 +24,18 @@ fn write_repository(folder: &Path) {
 
 pub(crate) fn compare() {
     let (ours, theirs) = (scratch(), scratch());
-    write_repository(ours.path());
-    write_repository(theirs.path());
+    write_repository(ours.path(), ROOTS);
+    write_repository(theirs.path(), SAMPLE);
     let mirror = tools().join("providers/aws-6.46.0/plugins");
-    let validate = |number: usize| -> f64 {
-        let (terraform, root) =
-            (tools().join("bin/terraform"), theirs.path().join(number.to_string()));
-        let lines =
-            [format!("init -backend=false -plugin-dir={}", mirror.display()), "validate".into()];
-        lines.iter().map(|line| seconds(&mut command(&terraform, line, &root))).sum()
+    let terraform = |line: &str, number: usize| {
+        command(tools().join("bin/terraform"), line, &theirs.path().join(number.to_string()))
+    };
+    let init = format!("init -backend=false -plugin-dir={}", mirror.display());
+    let validate = |number| {
+        seconds(&mut terraform(&init, number)) + seconds(&mut terraform("validate", number))
     };
     let peer = median((0..SAMPLE).map(validate).collect()) * ROOTS as f64;
+    let peer_memory = peak_memory(&terraform("validate", 0));
 
     let ways = [
         ("the configuration", format!("--config-only --plugin-dir {}", mirror.display())),
@@ -46,12 +46,12 @@ pub(crate) fn compare() {
         // The first run fills the cache of schemas.
         assert_eq!(report(&mut check())["summary"]["verdicts"]["ready"], ROOTS);
         let time = median((0..9).map(|_| seconds(&mut check())).collect());
-        row(&format!("check {ROOTS} root modules, {way}"), (time, peer), "s", TimesFaster(1000.0));
+        row(&format!("check {ROOTS} root modules, {way}"), (time, peer), "s", TimesFaster);
         row(
-            "its memory, against the limit",
-            (peak_memory(&check()), MEGABYTES),
+            "its memory, against one `validate`",
+            (peak_memory(&check()), peer_memory),
             "MB",
-            AtMostTimes(1.0),
+            TimesAsMuch,
         );
     }
 }

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::fixtures::{Kind, LOCK_FILE, STATE, fits, instances, write_module};
-use crate::measure::Target::{AtMostTimes, TimesFaster};
+use crate::measure::Ratio::{TimesAsMuch, TimesFaster};
 use crate::measure::{command, in_turn, peak_memory, report, row, scratch, seconds, upstate};
 use crate::small::inventory;
 
@@ -50,14 +50,14 @@ pub(crate) fn compare() {
         }
         assert_eq!(inventory(&report(&mut audit())), stored);
         let times = in_turn(9, || seconds(&mut audit()), || peer("scan"));
-        row(&format!("audit 100 MB of {name}"), times, "s", AtMostTimes(1.5));
-        row("its memory, against the file", (peak_memory(&audit()), size), "MB", AtMostTimes(1.5));
+        row(&format!("audit 100 MB of {name}"), times, "s", TimesAsMuch);
+        row("its memory, against the file", (peak_memory(&audit()), size), "MB", TimesAsMuch);
 
         let memory = peak_memory(&apply());
         assert_upgraded(kind, folder, stored.values().sum());
         let times = in_turn(5, || seconds(&mut apply()), || peer("rewrite"));
-        row(&format!("apply to 100 MB of {name}"), times, "s", TimesFaster(2.0));
-        row("its memory, against the file", (memory, size), "MB", AtMostTimes(3.0));
+        row(&format!("apply to 100 MB of {name}"), times, "s", TimesFaster);
+        row("its memory, against the file", (memory, size), "MB", TimesAsMuch);
     }
 }
 

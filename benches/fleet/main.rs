@@ -5,17 +5,19 @@ mod check;
 mod fixtures;
 mod large;
 mod measure;
+mod releases;
 mod remote;
 mod scaling;
 mod small;
 mod units;
 
-const PARTS: [(&str, fn()); 7] = [
+const PARTS: [(&str, fn()); 8] = [
     ("check", check::compare),
     ("units", units::compare),
     ("upgrade", small::upgrade),
     ("audit", small::audit),
     ("large", large::compare),
+    ("releases", releases::compare),
     ("remote", remote::audit),
     ("scaling", scaling::tenfold),
 ];
@@ -27,7 +29,7 @@ fn main() {
     {
         return large::peer(peer, file);
     }
-    println!("| work | upstate | peer | ratio | target | |\n| --- | --- | --- | --- | --- | --- |");
+    println!("| work | upstate | peer | ratio |\n| --- | --- | --- | --- |");
     for (name, part) in PARTS {
         if words.is_empty() || words.iter().any(|word| word == name) {
             part();

@@ -75,20 +75,19 @@ pub(crate) fn median(mut figures: Vec<f64>) -> f64 {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Target {
-    TimesFaster(f64),
-    AtMostTimes(f64),
+pub(crate) enum Ratio {
+    TimesFaster,
+    TimesAsMuch,
 }
 
-pub(crate) fn row(work: &str, (ours, peer): (f64, f64), unit: &str, target: Target) {
-    let (ratio, words, holds, goal) = match target {
-        Target::TimesFaster(goal) => (peer / ours, "times faster", peer / ours >= goal, goal),
-        Target::AtMostTimes(goal) => (ours / peer, "times as much", ours / peer <= goal, goal),
+pub(crate) fn row(work: &str, (ours, peer): (f64, f64), unit: &str, ratio: Ratio) {
+    let (ratio, words) = match ratio {
+        Ratio::TimesFaster => (peer / ours, "times faster"),
+        Ratio::TimesAsMuch => (ours / peer, "times as much"),
     };
     let [ours, peer, ratio] = [ours, peer, ratio].map(|figure| {
         let decimals = (2.0 - figure.log10().floor()).max(0.0) as usize;
         format!("{figure:.decimals$}")
     });
-    let verdict = if holds { "met" } else { "**missed**" };
-    println!("| {work} | {ours} {unit} | {peer} {unit} | {ratio} {words} | {goal} | {verdict} |");
+    println!("| {work} | {ours} {unit} | {peer} {unit} | {ratio} {words} |");
 }

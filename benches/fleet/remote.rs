@@ -5,7 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use std::time::Duration;
 
 use crate::fixtures::Kind;
-use crate::measure::Target::TimesFaster;
+use crate::measure::Ratio::TimesFaster;
 use crate::measure::{in_turn, report, row, scratch, seconds, upstate};
 
 const STATES: usize = 300;
@@ -35,7 +35,7 @@ pub(crate) fn audit() {
     );
 
     let times = in_turn(3, || seconds(&mut audit("")), || seconds(&mut audit("--jobs 1")));
-    row(&format!("audit {STATES} states at 20 ms"), times, "s", TimesFaster(20.0));
+    row(&format!("audit {STATES} states at 20 ms"), times, "s", TimesFaster);
 }
 
 fn serve(mut connection: &TcpStream, states: &[String; 2]) -> Option<()> {

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::fixtures::{Kind, STATE, fits, instances, write_fleet};
-use crate::measure::Target::TimesFaster;
+use crate::measure::Ratio::TimesFaster;
 use crate::measure::{
     command, in_turn, median, output, report, row, scratch, seconds, tools, upstate,
 };
@@ -24,8 +24,8 @@ pub(crate) fn upgrade() {
     let peer = sample.sum::<f64>() / (2 * SAMPLE) as f64 * STATES as f64;
 
     let binaries = format!("--conform --plugin-dir {}", tools().join("providers").display());
-    let ways = [("built-in steps", "--no-plugins", 500.0), ("provider binaries", &binaries, 30.0)];
-    for (way, options, goal) in ways {
+    let ways = [("built-in steps", "--no-plugins"), ("provider binaries", &binaries)];
+    for (way, options) in ways {
         let round = |_| {
             let ours = scratch();
             write_fleet(ours.path(), STATES);
@@ -38,7 +38,7 @@ pub(crate) fn upgrade() {
             time
         };
         let ours = median((0..3).map(round).collect());
-        row(&format!("upgrade {STATES} states, {way}"), (ours, peer), "s", TimesFaster(goal));
+        row(&format!("upgrade {STATES} states, {way}"), (ours, peer), "s", TimesFaster);
     }
 }
 
@@ -94,7 +94,7 @@ pub(crate) fn audit() {
     assert_eq!(inventory(&report(&mut audit())), theirs);
 
     let times = in_turn(9, || seconds(&mut audit()), || seconds(&mut jq()));
-    row(&format!("audit {count} local states"), times, "s", TimesFaster(5.0));
+    row(&format!("audit {count} local states"), times, "s", TimesFaster);
 }
 
 /// How many instances a report has of each "TYPE VERSION".

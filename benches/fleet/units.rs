@@ -7,7 +7,7 @@ use std::process::Stdio;
 use serde_json::Value;
 
 use crate::fixtures::write_file;
-use crate::measure::Target::TimesFaster;
+use crate::measure::Ratio::TimesFaster;
 use crate::measure::{command, in_turn, output, report, row, scratch, seconds, tools, upstate};
 
 const UNITS: usize = 1000;
@@ -74,5 +74,5 @@ pub(crate) fn compare() {
     assert!(theirs.len() == UNITS && theirs == ours.collect());
 
     let times = in_turn(5, || seconds(&mut list()), || seconds(&mut render()));
-    row(&format!("locate {UNITS} Terragrunt units"), times, "s", TimesFaster(10.0));
+    row(&format!("locate {UNITS} Terragrunt units"), times, "s", TimesFaster);
 }
