@@ -53,7 +53,7 @@ fn a_terraform_state_goes_by_a_catalogue_of_terraforms_releases(
 #[rstest]
 #[case::later_version("\"catalogue_version\":1", "\"catalogue_version\":2", "use a newer one")]
 #[case::another_file("catalogue_version", "version", "it has no `catalogue_version`")]
-#[case::cut_short("\"types\":", "", "not valid at line 1")]
+#[case::cut_short("\"types\":", "", "not valid, or is nested deeper than 128 levels, at line 1")]
 #[case::wrong_value("\"versions\":[2]", "\"versions\":\"hunter2\"", "wrong or missing at line 2")]
 #[case::too_few_versions("\"versions\":[2]", "\"versions\":[]", "a version for each release")]
 #[case::out_of_order("\"releases\":[", "\"releases\":[\"9.0.0\",", "oldest first")]
@@ -78,4 +78,15 @@ fn a_catalogue_may_be_saved_as_utf16_but_given_only_once() {
         .exits(1)
         .says("keep one");
     sandbox.run("audit stack.json --catalogue none.json").exits(1).says("check --catalogue");
+}
+
+#[test]
+fn a_catalogue_past_the_limits_is_refused() {
+    let sandbox = example();
+    let deep = format!("{}\"string\"{}", "{\"list\":".repeat(200), "}".repeat(200));
+    sandbox.write("deep.json", sandbox.text("example.json").replacen("\"string\"", &deep, 1));
+    std::fs::File::create(sandbox.path("huge.json")).unwrap().set_len((64 << 20) + 1).unwrap();
+
+    sandbox.run("audit stack.json --catalogue deep.json").exits(1).says("deeper than 128 levels");
+    sandbox.run("audit stack.json --catalogue huge.json").exits(1).says("larger than 64 MiB");
 }

@@ -152,3 +152,14 @@ fn a_version_1_plan_stays_readable() {
 
     sandbox.run("apply --plan p").exits(0).says("1 upgraded");
 }
+
+#[test]
+fn a_file_past_the_limit_is_refused_unread() {
+    let sandbox = Sandbox::new();
+    fs::File::create(sandbox.path("p")).unwrap().set_len((2 << 30) + 1).unwrap();
+    sandbox
+        .write("deep", format!("{{\"saved_plan_version\": 1, \"states\": {}", "[".repeat(100_000)));
+
+    sandbox.run("apply --plan p").exits(1).says("p: no saved plan is larger than 2 GiB");
+    sandbox.run("apply --plan deep").exits(1).says("deep: line 1: the plan is damaged");
+}

@@ -24,6 +24,7 @@ use super::target::TargetOptions;
 use super::whereabouts::{StateKey, Whereabouts};
 use crate::error::{Error, ErrorKind, Result};
 use crate::plan::Depth;
+use crate::state::MAX_BYTES;
 use crate::store::errors;
 use crate::store::local::{read_head, read_limited, write_whole};
 use crate::system::hold;
@@ -107,6 +108,10 @@ fn holds_a_plan_or_nothing(path: &Path) -> bool {
 
 impl SavedPlan {
     pub(crate) fn read(path: &Path) -> Result<Self> {
+        if fs::metadata(path).is_ok_and(|file| file.len() > MAX_BYTES as u64) {
+            let error = Error::config("no saved plan is larger than 2 GiB").at(path.display());
+            return Err(error.hint("check the name"));
+        }
         let bytes = File::open(path).map_err(errors::io("read it")).and_then(read_limited);
         bytes.and_then(|bytes| Self::parse(&bytes)).map_err(|error| error.at(path.display()))
     }

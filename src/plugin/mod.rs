@@ -10,6 +10,8 @@ mod catalogue;
 mod diagnostics;
 mod digits;
 mod fetch;
+#[cfg(test)]
+mod fuzz;
 mod generate;
 mod group;
 mod host;

@@ -7,13 +7,11 @@ use prost::Message;
 use prost::bytes::Bytes;
 use serde_json::Value;
 
+use super::schema::MAX_DEPTH;
 use super::wire::{Attribute, Attribute6, Block, ResourceSchema, SchemaReply};
 use crate::engine::release_schema::{
     Body, BodyId, FORMAT_VERSION, Member, ReleaseSchema, Role, TypeSchema, ValueType,
 };
-
-/// Far above any real schema. It bounds the recursion that prost's own limit does not see.
-const MAX_DEPTH: usize = 100;
 
 /// The name of a type whose description is malformed.
 pub(super) struct Malformed(pub(super) String);

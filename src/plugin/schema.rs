@@ -10,7 +10,7 @@ use super::wire::{Attribute, Attribute6, Block, IdentityBlock, WriteOnly5, Write
 use crate::engine::catalogue::{IdentitySchema, Schema, Type, join};
 
 /// Far above any real schema. It bounds the recursion that prost's own limit does not see.
-const MAX_PATH: usize = 4096;
+pub(super) const MAX_DEPTH: usize = 100;
 
 /// `None` if the description is malformed.
 pub(super) fn read(block: &Bytes) -> Option<Schema> {
@@ -49,7 +49,7 @@ pub(super) fn from_cty(cty: &Value) -> Option<Type> {
 }
 
 fn block_type(block: &Block, path: &str, schema: &mut Schema) -> Option<Type> {
-    let mut members = attribute_types(&block.attributes, path, schema)?;
+    let mut members = attribute_types(&block.attributes, path, 0, schema)?;
     for nested in &block.blocks {
         let path = join(path, &nested.name);
         let inner = match &nested.block {
@@ -72,14 +72,15 @@ fn block_type(block: &Block, path: &str, schema: &mut Schema) -> Option<Type> {
 fn attribute_types(
     attributes: &[Bytes],
     path: &str,
+    depth: usize,
     schema: &mut Schema,
 ) -> Option<BTreeMap<String, Type>> {
     let member = |encoded: &Bytes| {
         let Attribute { name, cty, sensitive, .. } = Attribute::decode(encoded.clone()).ok()?;
-        let path = Some(join(path, &name)).filter(|it| !name.is_empty() && it.len() < MAX_PATH)?;
+        let path = Some(join(path, &name)).filter(|_| !name.is_empty() && depth < MAX_DEPTH)?;
         let of = if cty.is_empty() {
             let nested = Attribute6::decode(encoded.clone()).ok()?.nested?;
-            let members = attribute_types(&nested.attributes, &path, schema)?;
+            let members = attribute_types(&nested.attributes, &path, depth + 1, schema)?;
             nest(nested.nesting, Type::Object(members))?
         } else {
             from_cty(&serde_json::from_slice(&cty).ok()?)?

@@ -10,9 +10,14 @@ use serde_json::{Map, Value, json};
 use super::schema::from_cty;
 use crate::engine::catalogue::{Schema, Type, join};
 
+/// With the levels around an instance's attributes, this stays within what a state may have.
+const MAX_LEVELS: usize = 190;
+
 /// `None` if the value is not of that type, or holds an unknown or infinite one.
 pub(super) fn decode(mut msgpack: &[u8], of: &Type) -> Option<Value> {
-    convert(rmpv::decode::read_value_with_max_depth(&mut msgpack, 512).ok()?, of)
+    // rmpv counts each level twice.
+    let packed = rmpv::decode::read_value_with_max_depth(&mut msgpack, 2 * MAX_LEVELS).ok()?;
+    if msgpack.is_empty() { convert(packed, of) } else { None }
 }
 
 /// `json` without the attributes that its type lacks.
@@ -95,13 +100,15 @@ fn convert(packed: Packed, of: &Type) -> Option<Value> {
         }
         (Packed::Map(entries), Type::Map(_) | Type::Object(_)) => {
             let mut members = Map::new();
-            // An attribute that is left out would be a value lost.
+            // An attribute that is left out, or a key that comes twice, would be a value lost.
             if matches!(of, Type::Object(types) if types.len() != entries.len()) {
                 return None;
             }
             for (key, value) in entries {
                 let key = key.as_str()?;
-                members.insert(key.to_owned(), convert(value, of.child(key)?)?);
+                if members.insert(key.to_owned(), convert(value, of.child(key)?)?).is_some() {
+                    return None;
+                }
             }
             members.sort_keys();
             members.into()

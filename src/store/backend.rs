@@ -248,6 +248,9 @@ pub(super) struct Page {
     pub(super) next: Option<String>,
 }
 
+/// A page has a hundred entries or more.
+const MAX_PAGES: usize = 100_000;
+
 /// The entries of every page that `fetch` gives.
 pub(super) fn all_pages(mut fetch: impl FnMut(Option<&str>) -> Result<Page>) -> Result<Vec<Entry>> {
     let (mut entries, mut tokens, mut token) = (Vec::new(), HashSet::new(), None);
@@ -256,10 +259,25 @@ pub(super) fn all_pages(mut fetch: impl FnMut(Option<&str>) -> Result<Page>) -> 
         entries.extend(page.entries);
         token = page.next.filter(|next| !next.is_empty());
         let Some(next) = &token else { return Ok(entries) };
-        if !tokens.insert(next.clone()) {
+        if !tokens.insert(next.clone()) || tokens.len() == MAX_PAGES {
             let endless = Error::new(ErrorKind::Store, "the store's listing never ends");
             return Err(endless.hint("name each state"));
         }
         interrupt::check()?;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_listing_with_ever_new_pages_is_given_up() {
+        let mut numbers = 0..2 * MAX_PAGES;
+        let page = |_: Option<&str>| {
+            Ok(Page { entries: Vec::new(), next: numbers.next().map(|it| it.to_string()) })
+        };
+
+        assert!(all_pages(page).is_err_and(|error| error.to_string().contains("never ends")));
     }
 }

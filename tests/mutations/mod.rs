@@ -1,79 +1,38 @@
 //! Damaged copies of real files, given to the readers that only the program has.
 //!
-//! `UPSTATE_MUTATIONS=N` makes N rounds in place of one. Every sample has a local backend or none,
-//! so no copy leads to a network.
+//! `UPSTATE_MUTATIONS=N` makes N rounds in place of one. No copy leads to a network: a sample has a
+//! local backend or none, or goes only to commands that contact no store. The stores' own answers
+//! are in `stores/answers.rs`.
+
+mod damage;
+mod given_files;
+mod terragrunt;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use fastrand::Rng;
 
+pub(crate) use self::damage::{mutate, mutate_json};
 use crate::support::*;
 
-const PIECES: [&str; 30] = [
-    "{",
-    "}",
-    "[",
-    "]",
-    "(",
-    ")",
-    "\"",
-    "${",
-    "%{",
-    "\\",
-    "\n",
-    ",",
-    "=",
-    ":",
-    ".",
-    "*",
-    "-",
-    "?",
-    "é",
-    "null",
-    "0",
-    "-1",
-    "1e999",
-    "99999999999999999999",
-    "<<E\n",
-    "local.a",
-    "\"\"",
-    "[]",
-    "{}",
-    "...",
-];
-
-fn mutate(rng: &mut Rng, sample: &[u8]) -> Vec<u8> {
-    let mut bytes = sample.to_vec();
-    for _ in 0..rng.usize(1..=2) {
-        let start = rng.usize(..=bytes.len());
-        let end = bytes.len().min(start + rng.usize(..6));
-        let from = rng.usize(..=sample.len());
-        let piece = match rng.u8(..4) {
-            0 => &[][..],
-            1 => &sample[from..sample.len().min(from + rng.usize(..20))],
-            _ => PIECES[rng.usize(..PIECES.len())].as_bytes(),
-        };
-        bytes.splice(start..end, piece.iter().copied());
-    }
-    bytes
-}
-
-fn rounds() -> impl Iterator<Item = Rng> {
+pub(crate) fn rounds() -> impl Iterator<Item = Rng> {
     let count = std::env::var("UPSTATE_MUTATIONS").map_or(1, |count| count.parse().unwrap());
     (0..count).map(Rng::with_seed)
 }
 
 #[track_caller]
-fn survives(sandbox: Sandbox, line: &str) {
+fn survives(sandbox: Sandbox, line: &str) -> Sandbox {
     let ran = sandbox.run(line);
-    if ran.code > 1 || ran.stderr.contains("a bug in upstate") {
+    let highest_code = if line.starts_with("check") { 2 } else { 1 };
+    if ran.code > highest_code || ran.stderr.contains("a bug in upstate") {
         let bugs = ran.stdout.lines().collect::<Vec<_>>();
         let bugs: Vec<_> = bugs.windows(2).filter(|pair| pair[1].contains("has a bug")).collect();
         let kept = sandbox.path("");
         std::mem::forget(sandbox);
         panic!("{line} in {}: {}{bugs:?}", kept.display(), ran.stderr);
     }
+    sandbox
 }
 
 fn directories() -> Vec<BTreeMap<String, Vec<u8>>> {

@@ -64,7 +64,7 @@ pub(super) fn kill_before_write(store: &Store, sandbox: &Sandbox, line: &str) {
 }
 
 /// Accepts the event of that number, from 0.
-fn nth(number: usize) -> impl Fn(&Event) -> bool + Send + Sync {
+pub(super) fn nth(number: usize) -> impl Fn(&Event) -> bool + Send + Sync {
     let seen = AtomicUsize::new(0);
     move |_| seen.fetch_add(1, Ordering::SeqCst) == number
 }

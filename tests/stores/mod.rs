@@ -26,6 +26,7 @@ macro_rules! on_stores {
 }
 
 mod accounts;
+mod answers;
 mod aws_sign_in;
 mod azure_requests;
 mod certificates;

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use super::wire::{Message, listen, serve, serve_tls};
+use crate::mutations::mutate_json;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Phase {
@@ -23,6 +24,8 @@ pub(crate) enum Act {
     /// Answer as S3 does where a policy forbids the request.
     Deny,
     HangUp,
+    /// Pass on the store's answer, damaged as this seed decides.
+    Damage(u64),
 }
 
 #[derive(Debug, Clone)]
@@ -48,6 +51,24 @@ pub(crate) struct Proxy {
 fn is_write(request: &[u8]) -> bool {
     let text = String::from_utf8_lossy(request);
     text.contains("\"serial\"") || text.contains("urn:pulumi")
+}
+
+fn damaged(mut answer: Message, rng: &mut fastrand::Rng) -> Message {
+    // That the state is not the stored one, no client could tell.
+    let may_change_body = !answer.body.is_empty() && !is_write(&answer.body);
+    if may_change_body && rng.u8(..4) > 0 {
+        answer.body = mutate_json(rng, &answer.body);
+    } else {
+        let values = ["", "-1", "NaN", "inf", "18446744073709551615", "é", "\"", "hunter2"];
+        answer.headers.retain(|_, _| rng.u8(..8) > 0);
+        let headers = answer.headers.iter_mut().filter(|(name, _)| *name != "content-length");
+        for (_, value) in headers {
+            if rng.u8(..3) == 0 {
+                *value = rng.choice(values).unwrap().to_owned();
+            }
+        }
+    }
+    answer
 }
 
 impl Proxy {
@@ -136,6 +157,7 @@ impl Proxy {
         let response = store(request);
         match self.tell(&what, is_write, Phase::After) {
             Act::Pass => Some(response),
+            Act::Damage(seed) => Some(damaged(response, &mut fastrand::Rng::with_seed(seed))),
             act => instead(act),
         }
     }

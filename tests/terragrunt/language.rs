@@ -12,7 +12,7 @@ const UNIT: &str = "live/eu/app";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Case {
+pub(crate) struct Case {
     unit: String,
     #[serde(default)]
     files: BTreeMap<String, String>,
@@ -22,7 +22,7 @@ struct Case {
     refusal: Option<String>,
 }
 
-fn cases() -> BTreeMap<String, Case> {
+pub(crate) fn cases() -> BTreeMap<String, Case> {
     toml::from_str(&std::fs::read_to_string("testdata/terragrunt/language.toml").unwrap()).unwrap()
 }
 
@@ -47,7 +47,7 @@ fn with_unit(text: &str) -> Sandbox {
 }
 
 impl Case {
-    fn sandbox(&self) -> Sandbox {
+    pub(crate) fn sandbox(&self) -> Sandbox {
         let sandbox = with_unit(&self.unit);
         std::fs::create_dir(sandbox.path(".git")).unwrap();
         self.files.iter().for_each(|(name, text)| sandbox.write(name, expanded(text)));

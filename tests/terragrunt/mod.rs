@@ -1,7 +1,7 @@
 //! Terragrunt's units: where their states are, and what the other commands make of them.
 
 mod commands;
-mod language;
+pub(crate) mod language;
 mod local_states;
 pub(crate) mod recorded;
 

@@ -59,8 +59,11 @@ impl Catalogue {
 
 /// The file may be a state that was named by mistake, so serde's quotation of it is left out.
 fn at(error: serde_json::Error) -> CatalogueError {
-    let what =
-        if error.is_data() { "a value is wrong or missing" } else { "the JSON is not valid" };
+    let what = if error.is_data() {
+        "a value is wrong or missing"
+    } else {
+        "the JSON is not valid, or is nested deeper than 128 levels,"
+    };
     unusable(&format!("{what} at line {}, column {}", error.line(), error.column()))
 }
 

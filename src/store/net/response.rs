@@ -12,6 +12,9 @@ use crate::store::backend::Object;
 use crate::store::errors;
 use crate::store::url::encode_pairs;
 
+/// Of an answer that is no state, such as a page of a listing.
+const MAX_DOCUMENT: usize = 64 << 20;
+
 /// Codes that mean "later", though their status does not.
 const TRANSIENT: [&str; 9] = [
     "ConditionalRequestConflict",
@@ -145,8 +148,17 @@ impl Response {
             .hint(CHECK_NETWORK)
     }
 
+    /// A body that is to be parsed whole, which takes many times its size.
+    fn document(&self) -> Result<&[u8]> {
+        if self.body.len() > MAX_DOCUMENT {
+            let error = errors::failed(self.action, "the answer is larger than 64 MiB");
+            return Err(error.hint(CHECK_NETWORK));
+        }
+        Ok(&self.body)
+    }
+
     pub(in crate::store) fn json<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_slice(&self.body).map_err(|_| self.unexpected())
+        serde_json::from_slice(self.document()?).map_err(|_| self.unexpected())
     }
 
     /// The text at a JSON pointer.
@@ -160,7 +172,7 @@ impl Response {
 
     /// A page of some other server must not pass for an empty document, so the `root` is checked.
     pub(in crate::store) fn xml<T: DeserializeOwned>(&self, root: &str) -> Result<T> {
-        let text = str::from_utf8(&self.body).ok().filter(|text| text.contains(root));
+        let text = str::from_utf8(self.document()?).ok().filter(|text| text.contains(root));
         let parsed =
             text.and_then(|it| quick_xml::de::from_str(it.trim_start_matches('\u{FEFF}')).ok());
         parsed.ok_or_else(|| self.unexpected())

@@ -6,7 +6,8 @@ mod descriptor;
 mod handle;
 
 use http::Method;
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::json;
 
 use crate::error::Result;
 use crate::store::backend::{
@@ -54,18 +55,13 @@ impl Backend for Bucket {
         let request = request.query("fields", "items(name,size,updated),nextPageToken");
         let response =
             self.account.send(request.query("prefix", prefix).query_if("pageToken", page))?.ok()?;
-        let listing: Value = response.json()?;
-        let entry = |item: &Value| {
-            Some(Entry {
-                name: item["name"].as_str()?.to_owned(),
-                size: item["size"].as_str().map_or(Some(0), |size| size.parse().ok())?,
-                modified: item["updated"].as_str().and_then(|time| time.parse().ok()),
-            })
+        let Listing { items, next_page_token } = response.json()?;
+        let entry = |Item { name, size, updated }| {
+            let modified = updated.and_then(|time| time.parse().ok());
+            Ok(Entry { name, size: size.parse().map_err(|_| response.unexpected())?, modified })
         };
-        let entries: Option<_> =
-            listing["items"].as_array().into_iter().flatten().map(entry).collect();
-        let next = listing["nextPageToken"].as_str().map(str::to_owned);
-        Ok(Page { entries: entries.ok_or_else(|| response.unexpected())?, next })
+        let entries = items.into_iter().flatten().map(entry).collect::<Result<_>>()?;
+        Ok(Page { entries, next: next_page_token })
     }
 
     fn get(&self, name: &str, part: Part) -> Result<Option<Object>> {
@@ -92,4 +88,18 @@ impl Files for Bucket {
     fn remove(&self, name: &str) -> Result<()> {
         self.account.send(self.request("unlock it", Method::DELETE, name))?.found().map(drop)
     }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Listing {
+    items: Option<Vec<Item>>,
+    next_page_token: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Item {
+    name: String,
+    size: String,
+    updated: Option<String>,
 }

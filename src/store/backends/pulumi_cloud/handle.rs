@@ -101,8 +101,8 @@ impl<'a> OpenStack<'a> {
 
     /// The import must be the very next version. Whatever came after that was built on it.
     fn check_is_next(&self, new: &[u8]) -> Result<()> {
-        let (next, now) = (self.version + 1, self.api.status(self.name)?.version);
-        if now == next && self.import == Import::Done {
+        let (next, now) = (self.version.saturating_add(1), self.api.status(self.name)?.version);
+        if now == next && next > self.version && self.import == Import::Done {
             return Ok(());
         }
         if self.api.export(self.name, Some(next))?.is_some_and(|it| contents(&it) == contents(new))

@@ -111,8 +111,12 @@ impl Filter {
                 entries.push(Entry::named(workspace.name));
             }
         }
-        let next = listing["meta"]["pagination"]["next-page"].as_u64();
-        Ok(Page { entries, next: next.map(|number| number.to_string()) })
+        let next = match &listing["meta"]["pagination"]["next-page"] {
+            Value::Null => None,
+            Value::Number(number) => Some(number.to_string()),
+            _ => return Err(response.unexpected()),
+        };
+        Ok(Page { entries, next })
     }
 
     fn query(&self, page: &str, project: Option<&str>) -> Vec<(String, String)> {
