@@ -1,6 +1,6 @@
 //! `--format text`: what needs attention, then a count. Colour only repeats what the words say.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use anstyle::AnsiColor;
 use serde::Serialize;
@@ -20,8 +20,8 @@ const MAX_REPEATS: usize = 3;
 /// A longer address pushes only its own line out.
 const MAX_COLUMN: usize = 48;
 
-/// An audit is about what is stored, so it lists only this many of a state's changes.
-const MAX_AUDITED: usize = 100;
+/// Of a state's changes, and of its notes that have one message.
+const MAX_LISTED: usize = 100;
 
 /// Text lists up to this many states one by one.
 const MAX_UNGROUPED: usize = 20;
@@ -64,9 +64,8 @@ pub(super) struct Line {
     pub(super) text: String,
 }
 
-pub(super) fn state(state: &StateReport, detail: Detail) -> String {
-    let listed = if detail == Detail::Inventory { MAX_AUDITED } else { usize::MAX };
-    let lines = lines(state, detail, listed);
+pub(super) fn state(state: &StateReport, detail: Detail, extent: Extent) -> String {
+    let lines = lines(state, detail, extent);
     if lines.is_empty() && detail != Detail::Inventory && state.status != Status::Upgraded {
         return String::new();
     }
@@ -80,19 +79,18 @@ pub(super) fn state(state: &StateReport, detail: Detail) -> String {
     if lines.is_empty() { out } else { out + "\n" }
 }
 
-/// What is said below a state's name: aligned, and harmless. At most `listed` changes are.
-pub(super) fn lines(state: &StateReport, detail: Detail, listed: usize) -> Vec<String> {
-    let mut lines = Vec::new();
+/// What is said below a state's name: aligned, and harmless.
+pub(super) fn lines(state: &StateReport, detail: Detail, extent: Extent) -> Vec<String> {
+    let (mut lines, most) = (Vec::new(), extent.limit(MAX_LISTED));
     if detail == Detail::Inventory {
         lines.extend(state.providers.iter().flat_map(inventory));
     }
     if detail != Detail::Outcome || state.status == Status::Failed {
-        lines.extend(state.changes.iter().take(listed).flat_map(change));
-        if let Some(rest @ 1..) = state.changes.len().checked_sub(listed) {
-            let text = format!("and {rest} more, which plan lists");
-            lines.push(Line { sign: '~', subject: String::new(), text });
-        }
-        lines.extend(notes(&state.notes));
+        let (first, later) = state.changes.split_at(most.min(state.changes.len()));
+        let costly: Vec<_> = later.iter().filter(|it| costs_a_value(it)).collect();
+        lines.extend(first.iter().chain(costly.iter().copied()).flat_map(change));
+        lines.extend(and_more('~', later.len() - costly.len()));
+        lines.extend(notes(&state.notes, most));
     } else {
         // These may have come with the write.
         lines.extend(state.notes.iter().filter(|it| it.kind == NoteKind::Warning).map(note));
@@ -113,6 +111,16 @@ pub(super) fn lines(state: &StateReport, detail: Detail, listed: usize) -> Vec<S
         if is_plain(&line) { line } else { harmless(&line) }
     });
     aligned.collect()
+}
+
+fn and_more(sign: char, more: usize) -> Option<Line> {
+    let text = format!("and {more} more, which --verbose lists");
+    (more > 0).then_some(Line { sign, subject: String::new(), text })
+}
+
+/// Such a change is never left out of a plan, which the user may be asked to approve.
+pub(super) fn costs_a_value(change: &Change) -> bool {
+    !change.dropped.is_empty() || matches!(change.kind, ChangeKind::Forget | ChangeKind::Conform)
 }
 
 pub(super) fn summary(Summary { labels, notes, coverage, .. }: &Summary) -> String {
@@ -238,19 +246,24 @@ pub(super) fn headline(change: &Change) -> Line {
     Line { sign: '~', subject, text }
 }
 
-fn notes(notes: &[Note]) -> Vec<Line> {
-    let mut repeats = BTreeMap::<&str, usize>::new();
-    for note in notes.iter().filter(|note| note.kind == NoteKind::Unchecked) {
-        *repeats.entry(&note.message).or_default() += 1;
+/// Of the notes with one message, only the first `most` are listed.
+fn notes(notes: &[Note], most: usize) -> Vec<Line> {
+    let mut totals = HashMap::<&str, usize>::new();
+    notes.iter().for_each(|note| *totals.entry(&note.message).or_default() += 1);
+    let (mut lines, mut counts) = (Vec::new(), HashMap::<&str, usize>::new());
+    for note in notes {
+        let (total, earlier) = (totals[&*note.message], counts.entry(&note.message).or_default());
+        let is_folded = note.kind == NoteKind::Unchecked && total > MAX_REPEATS;
+        if is_folded && *earlier == 0 {
+            lines.push(Line { subject: count(total, "resource"), ..self::note(note) });
+        } else if !is_folded && *earlier < most {
+            lines.push(self::note(note));
+        } else if !is_folded && *earlier == most {
+            lines.extend(and_more(self::note(note).sign, total - most));
+        }
+        *earlier += 1;
     }
-    let mut folded = HashSet::new();
-    let lines = notes.iter().filter_map(|note| match repeats.get(note.message.as_str()) {
-        Some(&times) if times > MAX_REPEATS => folded
-            .insert(&note.message)
-            .then(|| Line { subject: count(times, "resource"), ..self::note(note) }),
-        _ => Some(self::note(note)),
-    });
-    lines.collect()
+    lines
 }
 
 pub(super) fn note(note: &Note) -> Line {

@@ -202,10 +202,12 @@ impl Attempt<'_> {
             let sealed = sealed.ok_or_else(|| io::Error::other("it cannot be sealed"))?;
             stage(&self.run.path.join(JOURNAL), &sealed)
         };
-        let digests = || (digest(old), mark(state, new));
-        let is_small = old.len() < WORTH_A_THREAD;
-        let (staged, (before, after)) =
-            if is_small { (stage(), digests()) } else { in_parallel(stage, digests) };
+        let (before, after) = (|| digest(old), || mark(state, new));
+        let (staged, (before, after)) = if old.len() < WORTH_A_THREAD {
+            (stage(), (before(), after()))
+        } else {
+            in_parallel(stage, || in_parallel(before, after))
+        };
         let Whereabouts { location, mut remote } = self.whereabouts.clone();
         if let Some(remote) = &mut remote {
             remote.sealed = key.map(|key| backup::name(&before, Some(key)));

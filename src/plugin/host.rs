@@ -37,6 +37,8 @@ pub(crate) struct Host {
     schemas: Memo<Arc<ReleaseSchema>>,
     /// Those that the cache has of packages that are not at hand.
     orphaned_schemas: Memo<Option<Arc<ReleaseSchema>>>,
+    /// By release, the packages that earlier runs fetched.
+    cached: Memo<Vec<Package>>,
     fetcher: Option<Fetcher>,
     fetches: Memo<bool>,
 }
@@ -102,8 +104,7 @@ impl Host {
         workdir: &dyn Workdir,
     ) -> Result<Option<(Package, String)>> {
         let is_wanted = |it: &&Package| it.release == *release && is_of(it, source);
-        let in_folder = |folder: Option<PathBuf>| folder.map(|it| Package::all_in(&it));
-        let installed = in_folder(workdir.installed()).unwrap_or_default();
+        let installed = workdir.installed().map(|it| Package::all_in(&it)).unwrap_or_default();
         // What lies beside a state is run only if the lock file there vouches for it.
         let is_pinned = |_: &&Package| workdir.hashes(source, release).is_some();
         let own = self.packages().iter().filter(is_wanted);
@@ -116,7 +117,7 @@ impl Host {
             }
             rejected.get_or_insert((package, hash));
         }
-        for package in in_folder(self.fetched_folder(source, release).ok()).unwrap_or_default() {
+        for package in self.in_cache(source, release)? {
             let (unpacked, hash) = self.inspect(&package)?;
             let allowed = workdir.hashes(source, release).unwrap_or_default();
             let vouched_for = self.cache.get(&voucher_key(source, release, &allowed));
@@ -147,6 +148,19 @@ impl Host {
             self.fetch(source, release, &())?;
         }
         Ok(Package::all_in(&folder))
+    }
+
+    /// What `--fetch` has put there. Without that option it stays the same, so one look is enough.
+    fn in_cache(&self, source: &Source, release: &Version) -> Result<Vec<Package>> {
+        let look = || {
+            let folder = self.fetched_folder(source, release);
+            Ok(folder.map(|folder| Package::all_in(&folder)).unwrap_or_default())
+        };
+        if self.fetcher.is_some() {
+            look()
+        } else {
+            self.cached.get(&format!("{source} {release}"), look)
+        }
     }
 
     fn fetched_folder(&self, source: &Source, release: &Version) -> Result<PathBuf> {
@@ -187,11 +201,10 @@ impl Binaries for Host {
 
     #[cfg(feature = "cli")]
     fn may_have(&self, source: &Source, release: &Version, workdir: &dyn Workdir) -> bool {
-        let folders =
-            || workdir.installed().into_iter().chain(self.fetched_folder(source, release));
         self.fetcher.is_some()
             || self.packages().iter().any(|it| it.release == *release && is_of(it, source))
-            || folders().any(|folder| folder.exists())
+            || self.in_cache(source, release).is_ok_and(|packages| !packages.is_empty())
+            || workdir.installed().is_some_and(|folder| folder.exists())
     }
 
     #[cfg(feature = "cli")]

@@ -9,7 +9,6 @@ use semver::Version;
 use super::outline::Outline;
 use super::providers::{self, LockFile};
 use crate::config::terraform::data_folder;
-use crate::config::terragrunt::unit_file;
 use crate::error::{Error, Result};
 use crate::plan::Workdir;
 use crate::state::terraform::address::Source;
@@ -108,8 +107,8 @@ impl Workdir for Directory {
     }
 
     fn installed(&self) -> Option<PathBuf> {
-        let unit = unit_file(&self.path).and_then(|_| providers::read_module(&self.path).ok());
-        let working_folder = unit.as_ref().map_or(&self.path, |unit| &unit.working_folder);
+        let module = providers::read_module(&self.path);
+        let working_folder = module.as_ref().map_or(&self.path, |module| &module.working_folder);
         Some(data_folder(working_folder).join("providers"))
     }
 

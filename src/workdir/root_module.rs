@@ -7,8 +7,9 @@ use serde_json::{Map, json};
 
 use super::inputs::Inputs;
 use super::unit::{Source, UnitModule, generated_json};
+use crate::config::file_names;
 use crate::config::terraform::{Module, ModuleSource, is_override_file};
-use crate::config::terragrunt::{Unit, unit_file};
+use crate::config::terragrunt::{UNIT_FILES, Unit, unit_file};
 use crate::error::{Error, Result};
 
 pub(crate) struct RootModule {
@@ -28,13 +29,14 @@ pub(crate) struct RootModule {
 impl RootModule {
     /// It asks no server for anything.
     pub(super) fn read(folder: &Path) -> Result<Self> {
-        if unit_file(folder).is_some()
+        let names = file_names(folder)?;
+        if UNIT_FILES.iter().any(|name| names.contains(*name))
             && let Some(module) = Self::of_unit(folder, &Inputs::of_environment(), None)?
         {
             return Ok(module);
         }
         Ok(Self {
-            module: Module::read(folder)?,
+            module: Module::of_files(folder, names)?,
             working_folder: folder.to_owned(),
             gaps: Vec::new(),
             lacks_an_override: false,

@@ -57,7 +57,7 @@ impl Groups {
     pub(super) fn add(&mut self, state: &StateReport, detail: Detail) {
         self.states += 1;
         if !Extent::Brief.groups(self.states) {
-            self.ungrouped += &text::state(state, detail);
+            self.ungrouped += &text::state(state, detail, Extent::Brief);
         }
         let numbered = (self.states, state);
         if detail == Detail::Inventory {
@@ -109,8 +109,7 @@ impl Section {
 
     fn add_change(&mut self, state: Numbered<'_>, change: &Change) {
         let group = self.group(words_of(change), state, change.address.as_deref());
-        group.costs_a_value |= !change.dropped.is_empty()
-            || matches!(change.kind, ChangeKind::Forget | ChangeKind::Conform);
+        group.costs_a_value |= text::costs_a_value(change);
     }
 
     fn add_note(&mut self, state: Numbered<'_>, note: &Note) {

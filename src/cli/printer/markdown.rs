@@ -10,7 +10,7 @@ use super::digest;
 use crate::cli::json::Summary;
 use crate::cli::label::Label;
 use crate::cli::terminal::{clip, count, harmless, word};
-use crate::cli::text::{self, Detail};
+use crate::cli::text::{self, Detail, Extent};
 use crate::fleet::StateReport;
 use crate::plan::{Coverage, Status};
 
@@ -62,7 +62,7 @@ impl Comment {
         if group.row_bytes < ROOM {
             group.row_bytes += group.rows.push_mut(row(state)).len();
         }
-        let lines = text::lines(state, detail, usize::MAX);
+        let lines = text::lines(state, detail, Extent::Everything);
         let is_all_in_row = state.status == Status::Failed
             && matches!(&lines[..], [only] if only.len() <= MAX_TEXT);
         if lines.is_empty() || is_all_in_row {

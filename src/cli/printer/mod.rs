@@ -144,7 +144,7 @@ impl Printer {
         }
         let mut text = String::new();
         match &mut self.layout {
-            Layout::Text => text = text::state(&report, self.detail),
+            Layout::Text => text = text::state(&report, self.detail, self.extent),
             Layout::GroupedText(groups) => groups.add(&report, self.detail),
             Layout::Json => text = json::item(&report, self.summary.states.is_empty()),
             Layout::Csv => text = csv::row(&report),

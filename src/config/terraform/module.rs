@@ -4,7 +4,7 @@
 //! syntax of Terraform 0.11, does not keep a folder's backend from being read.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -41,11 +41,15 @@ enum Origin {
 impl ModuleFiles {
     /// Each takes the place of an earlier file of its name.
     pub(crate) fn add_folder(&mut self, folder: &Path) -> Result<()> {
-        for name in file_names(folder)?.into_iter().filter(|name| is_module_file(name)) {
+        self.add_files(folder, file_names(folder)?);
+        Ok(())
+    }
+
+    fn add_files(&mut self, folder: &Path, names: BTreeSet<String>) {
+        for name in names.into_iter().filter(|name| is_module_file(name)) {
             let path = folder.join(&name);
             self.0.insert(name, Origin::OnDisk(path));
         }
-        Ok(())
     }
 
     pub(crate) fn add_generated(&mut self, name: &str, file: Rc<ConfigFile>) {
@@ -96,8 +100,13 @@ pub(crate) struct ModuleBlock<'a> {
 
 impl Module {
     pub(crate) fn read(folder: &Path) -> Result<Self> {
+        Self::of_files(folder, file_names(folder)?)
+    }
+
+    /// For a folder whose files have been listed.
+    pub(crate) fn of_files(folder: &Path, names: BTreeSet<String>) -> Result<Self> {
         let mut files = ModuleFiles::default();
-        files.add_folder(folder)?;
+        files.add_files(folder, names);
         files.into_module(folder, None)
     }
 

@@ -3,7 +3,15 @@
 //! With those notes any value can be stepped over at once, so indexing a state reads its attributes
 //! only here. serde_json accepts the same documents, and is asked what is wrong with the others.
 
+use std::thread::{self, ScopedJoinHandle};
+
+use crate::system::WORTH_A_THREAD;
+
 const MAX_DEPTH: usize = 200;
+
+/// What stands before a resource, and how deep their list is, in a state as Terraform prints it.
+const BEFORE_A_RESOURCE: &[u8] = b"\n    },\n    ";
+const DEPTH_OF_RESOURCES: usize = 1;
 
 /// Shorter lists and objects are quicker to scan again than to note.
 const SHORT: usize = 64;
@@ -24,15 +32,38 @@ pub(super) enum Rejected {
 
 /// Checks a document of less than 4 GiB, and gives the range of its value.
 pub(super) fn check(bytes: &[u8], spans: &mut Vec<Span>) -> Result<(usize, usize), Rejected> {
-    // About what a state needs. Growing would leave copies behind, and unused room costs nothing.
-    spans.reserve(bytes.len() / 128);
-    let start = skip_space(bytes, 0);
-    let mut scanner = Scanner { bytes, spans, is_too_deep: false };
-    match scanner.value(start, 0) {
-        Some(end) if skip_space(bytes, end) == bytes.len() => Ok((start, end)),
-        _ if scanner.is_too_deep => Err(Rejected::TooDeep),
-        _ => Err(Rejected::Syntax),
+    if bytes.len() < WORTH_A_THREAD {
+        return Scanner::new(bytes, spans).document();
     }
+    thread::scope(|scope| {
+        let tail = guess_at_resource(bytes).and_then(|start| {
+            let scanned =
+                thread::Builder::new().spawn_scoped(scope, move || scan_tail(bytes, start));
+            Some(Tail { start, scanned: scanned.ok()? })
+        });
+        Scanner { tail, ..Scanner::new(bytes, spans) }.document()
+    })
+}
+
+/// The later half of a large state's resources, which another thread scans.
+///
+/// Where it starts is a guess. It is used only if the scan from the beginning finds an item there.
+struct Tail<'s> {
+    start: usize,
+    /// Where the list closes, and the spans up to there. `None` if the items are malformed.
+    scanned: ScopedJoinHandle<'s, Option<(usize, Vec<Span>)>>,
+}
+
+fn guess_at_resource(bytes: &[u8]) -> Option<usize> {
+    let middle = bytes.len() / 2;
+    let mut windows = bytes[middle..].windows(BEFORE_A_RESOURCE.len()).take(1 << 20);
+    Some(middle + windows.position(|it| it == BEFORE_A_RESOURCE)? + BEFORE_A_RESOURCE.len())
+}
+
+fn scan_tail(bytes: &[u8], start: usize) -> Option<(usize, Vec<Span>)> {
+    let mut spans = Vec::new();
+    let close = Scanner::new(bytes, &mut spans).contents::<false>(start, DEPTH_OF_RESOURCES)?;
+    Some((close, spans))
 }
 
 /// The end of the value at `at`, in a document that has been checked.
@@ -63,9 +94,25 @@ struct Scanner<'s> {
     bytes: &'s [u8],
     spans: &'s mut Vec<Span>,
     is_too_deep: bool,
+    tail: Option<Tail<'s>>,
 }
 
-impl Scanner<'_> {
+impl<'s> Scanner<'s> {
+    fn new(bytes: &'s [u8], spans: &'s mut Vec<Span>) -> Self {
+        // About what a state needs. Growing would leave copies behind, and unused room costs nothing.
+        spans.reserve(bytes.len() / 128);
+        Self { bytes, spans, is_too_deep: false, tail: None }
+    }
+
+    fn document(mut self) -> Result<(usize, usize), Rejected> {
+        let start = skip_space(self.bytes, 0);
+        match self.value(start, 0) {
+            Some(end) if skip_space(self.bytes, end) == self.bytes.len() => Ok((start, end)),
+            _ if self.is_too_deep => Err(Rejected::TooDeep),
+            _ => Err(Rejected::Syntax),
+        }
+    }
+
     /// The end of the value at `at`, unless it is malformed.
     #[inline(always)]
     fn value(&mut self, at: usize, depth: usize) -> Option<usize> {
@@ -83,33 +130,46 @@ impl Scanner<'_> {
             return None;
         }
         let (bytes, close) = (self.bytes, if IS_OBJECT { b'}' } else { b']' });
-        let mut at = skip_space(bytes, start + 1);
+        let at = skip_space(bytes, start + 1);
         if *bytes.get(at)? == close {
             return Some(at + 1);
         }
         let index = self.spans.len();
         self.spans.push(Span { start: start as u32, end: 0, inner: 0 });
-        loop {
-            if IS_OBJECT {
-                (*bytes.get(at)? == b'"').then_some(())?;
-                at = skip_space(bytes, string_end(bytes, at)?);
-                (*bytes.get(at)? == b':').then_some(())?;
-                at = skip_space(bytes, at + 1);
-            }
-            at = skip_space(bytes, self.value(at, depth + 1)?);
-            match *bytes.get(at)? {
-                b',' => at = skip_space(bytes, at + 1),
-                other if other == close => break,
-                _ => return None,
-            }
-        }
-        let (end, inner) = (at + 1, self.spans.len() - index - 1);
+        let end = self.contents::<IS_OBJECT>(at, depth)? + 1;
+        let inner = self.spans.len() - index - 1;
         if end - start < SHORT {
             self.spans.truncate(index);
         } else {
             self.spans[index] = Span { start: start as u32, end: end as u32, inner: inner as u32 };
         }
         Some(end)
+    }
+
+    /// Goes from a member or an item at `at` to the closing bracket, and gives its place.
+    #[inline(always)]
+    fn contents<const IS_OBJECT: bool>(&mut self, mut at: usize, depth: usize) -> Option<usize> {
+        let (bytes, close) = (self.bytes, if IS_OBJECT { b'}' } else { b']' });
+        loop {
+            if IS_OBJECT {
+                (*bytes.get(at)? == b'"').then_some(())?;
+                at = skip_space(bytes, string_end(bytes, at)?);
+                (*bytes.get(at)? == b':').then_some(())?;
+                at = skip_space(bytes, at + 1);
+            } else if depth == DEPTH_OF_RESOURCES
+                && let Some(tail) = self.tail.take_if(|tail| tail.start == at)
+                && let Ok(Some((close, spans))) = tail.scanned.join()
+            {
+                self.spans.extend(spans);
+                return Some(close);
+            }
+            at = skip_space(bytes, self.value(at, depth + 1)?);
+            match *bytes.get(at)? {
+                b',' => at = skip_space(bytes, at + 1),
+                other if other == close => return Some(at),
+                _ => return None,
+            }
+        }
     }
 }
 
@@ -225,6 +285,45 @@ mod tests {
         "\"a string long enough to make what holds it worth a note\"",
         "\u{c}",
     ];
+
+    /// Large enough for a second thread, with `last` as its last resource.
+    fn large_state(last: &str) -> String {
+        let resource = format!("{{\n      \"a\": [\"{}\"]\n    }},\n    ", "x".repeat(1 << 16));
+        format!("{{\"resources\": [\n    {}{last}\n  ], \"z\": [1]}}", resource.repeat(130))
+    }
+
+    #[test]
+    fn a_state_that_is_scanned_in_halves_reads_as_a_whole() {
+        let whole = large_state("{\"b\": []}");
+        // Here the guess is at an item of another list, and at a member.
+        let deeper = whole.replacen('[', "[[", 1).replace("\n  ],", "]],");
+        let members = format!(
+            "{{\"a\": {{{}\"z\": 1}}}}",
+            (0..130)
+                .map(|n| {
+                    format!("\"{n}\": {{\"a\": \"{}\"\n    }},\n    ", "x".repeat(1 << 16))
+                })
+                .collect::<String>()
+        );
+
+        for document in [whole, deeper, members] {
+            let ours = Raw::index(&document, &mut Vec::new()).and_then(Raw::value).unwrap();
+
+            assert!(ours == serde_json::from_str::<Value>(&document).unwrap());
+        }
+    }
+
+    #[test]
+    fn a_fault_in_the_later_half_is_found() {
+        let nested = |levels| "[".repeat(levels) + &"]".repeat(levels);
+        let fault = |last: &str| {
+            Raw::index(&large_state(last), &mut Vec::new()).err().map(|it| it.to_string())
+        };
+
+        assert!(fault("{\"b\" 1}").unwrap().contains("line 392"));
+        assert!(fault(&nested(199)).unwrap().contains("200 levels"));
+        assert_eq!(fault(&nested(198)), None);
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig {

@@ -5,6 +5,7 @@ mod advice;
 mod differential;
 mod identities;
 mod pulumi;
+mod releases;
 mod repairs;
 
 use std::io::Write;
