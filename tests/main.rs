@@ -5,6 +5,7 @@ mod cases;
 mod check;
 mod choosing;
 mod cli;
+mod docs;
 mod encrypted;
 mod engine;
 mod fleet;

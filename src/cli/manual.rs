@@ -12,7 +12,8 @@ const CLOSING: &str = r"
 .SH ENVIRONMENT
 .TP
 .B UPSTATE_DATA_DIR
-Where backups, journals and caches go.
+Where backups, journals and the cache go. Unset, the first two are in ~/.local/state/upstate and the
+cache is in ~/.cache/upstate.
 .TP
 .BR UPSTATE_FLAGS ,\  UPSTATE_ENABLE ,\  UPSTATE_DISABLE
 The flag file, and providers whose flag is on or off.

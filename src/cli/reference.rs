@@ -1,7 +1,8 @@
 //! Makes `docs/options.md` from the definitions that `--help` comes from, and keeps it current.
 
+use std::collections::BTreeMap;
+
 use clap::{Arg, Command, CommandFactory};
-use indexmap::IndexMap;
 
 use super::args::Cli;
 
@@ -26,25 +27,27 @@ fn page() -> String {
          targets, variables and exit codes.\n\n| command | does |\n| --- | --- |\n"
     );
     // An option that several commands have in the same sense is described once.
-    let mut takers = IndexMap::<String, Vec<String>>::new();
+    let mut takers = BTreeMap::<[String; 2], Vec<String>>::new();
+    for option in upstate.get_arguments().filter(|it| it.is_global_set()) {
+        takers.extend(describe(option).map(|described| (described, vec!["all".to_owned()])));
+    }
     for (name, command) in leaves(&upstate, "") {
         let operands: String = command.get_positionals().map(|it| format!(" {it}")).collect();
         let about = command.get_about().unwrap().to_string();
         page += &format!("| `upstate {name}{operands}` | {} |\n", cell(&about));
         for option in command.get_arguments().filter(|it| !it.is_global_set()) {
-            if let Some(row) = row(option) {
-                takers.entry(row).or_default().push(format!("`{name}`"));
+            if let Some(described) = describe(option) {
+                takers.entry(described).or_default().push(name.clone());
             }
         }
     }
-    let mut sections = IndexMap::<String, String>::new();
-    let globals = upstate.get_arguments().filter(|it| it.is_global_set());
-    sections.insert("Every command".to_owned(), globals.filter_map(row).collect());
-    for (row, commands) in takers {
-        *sections.entry(commands.join(", ")).or_default() += &row;
-    }
-    for (commands, rows) in sections {
-        page += &format!("\n## {commands}\n\n| | meaning |\n| --- | --- |\n{rows}");
+    let (options, operands): (Vec<_>, Vec<_>) =
+        takers.into_iter().partition(|([name, _], _)| name.starts_with('-'));
+    for (title, rows) in [("Operands", operands), ("Options", options)] {
+        page += &format!("\n## {title}\n\n| | commands | meaning |\n| --- | --- | --- |\n");
+        for ([name, meaning], commands) in rows {
+            page += &format!("| `{name}` | {} | {meaning} |\n", commands.join(", "));
+        }
     }
     page
 }
@@ -62,8 +65,8 @@ fn leaves<'a>(parent: &'a Command, prefix: &str) -> Vec<(String, &'a Command)> {
     parent.get_subcommands().flat_map(of_one).collect()
 }
 
-/// `None` if the option is hidden, or there is nothing to say about it.
-fn row(option: &Arg) -> Option<String> {
+/// Its name and its meaning. `None` if it is hidden, or there is nothing to say about it.
+fn describe(option: &Arg) -> Option<[String; 2]> {
     let mut meaning = Vec::from_iter(option.get_help().map(ToString::to_string));
     if option.get_action().takes_values() {
         let values = option.get_possible_values();
@@ -72,10 +75,10 @@ fn row(option: &Arg) -> Option<String> {
         let defaults = option.get_default_values().iter();
         meaning.extend(defaults.map(|value| format!("[default: {}]", value.display())));
     }
-    let short = option.get_short().map(|short| format!("-{short}, ")).unwrap_or_default();
-    let name = format!("{short}{option}").replace('|', r"\|");
+    let short = option.get_short().map(|short| format!(", -{short}")).unwrap_or_default();
+    let name = format!("{option}{short}").replace('|', r"\|");
     let is_shown = !option.is_hide_set() && !meaning.is_empty();
-    is_shown.then(|| format!("| `{name}` | {} |\n", cell(&meaning.join(" "))))
+    is_shown.then(|| [name, cell(&meaning.join(" "))])
 }
 
 fn cell(text: &str) -> String {

@@ -19,7 +19,7 @@ pub(in crate::cli) struct SampleArgs {
     /// [default: every provider that is found]
     #[arg(value_name = "PROVIDER")]
     providers: Vec<String>,
-    /// The same, spelt as for plan
+    /// Another way to give a PROVIDER, as plan spells it
     #[arg(long, value_name = "NAME@VERSION")]
     provider: Vec<String>,
     #[command(flatten)]
