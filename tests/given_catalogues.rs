@@ -53,7 +53,7 @@ fn a_terraform_state_goes_by_a_catalogue_of_terraforms_releases(
 #[rstest]
 #[case::later_version("\"catalogue_version\":1", "\"catalogue_version\":2", "use a newer one")]
 #[case::another_file("catalogue_version", "version", "it has no `catalogue_version`")]
-#[case::cut_short("\"types\":", "", "not valid, or is nested deeper than 128 levels, at line 1")]
+#[case::cut_short("\"types\":", "", "not valid at line 1")]
 #[case::wrong_value("\"versions\":[2]", "\"versions\":\"hunter2\"", "wrong or missing at line 2")]
 #[case::too_few_versions("\"versions\":[2]", "\"versions\":[]", "a version for each release")]
 #[case::out_of_order("\"releases\":[", "\"releases\":[\"9.0.0\",", "oldest first")]

@@ -163,3 +163,13 @@ fn a_file_past_the_limit_is_refused_unread() {
     sandbox.run("apply --plan p").exits(1).says("p: no saved plan is larger than 2 GiB");
     sandbox.run("apply --plan deep").exits(1).says("deep: line 1: the plan is damaged");
 }
+
+#[rstest]
+fn a_plan_may_come_back_from_windows(#[values(false, true)] is_utf16: bool) {
+    let sandbox = saved("");
+    let text = format!("\u{feff}{}", sandbox.text("p").replace('\n', "\r\n"));
+    let wide = Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    sandbox.write("p", if is_utf16 { wide } else { text.into() });
+
+    sandbox.run("apply --plan p").exits(0).says("3 upgraded");
+}

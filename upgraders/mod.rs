@@ -1,4 +1,4 @@
-//! The built-in upgraders and catalogues: a folder per provider, a file per resource type.
+//! The built-in upgraders and catalogues, in a folder for each provider.
 //!
 //! A step is right when the real provider cannot tell its result from its own. The recorded
 //! answers under `testdata/pairs` are the proof.

@@ -139,8 +139,8 @@ fn a_damaged_schema_is_refused_or_read() {
 }
 
 #[rstest]
-#[case::within(90, true)]
-#[case::past(110, false)]
+#[case::within(99, true)]
+#[case::past(100, false)]
 #[case::far_past(5000, false)]
 fn a_schema_nests_a_hundred_levels_at_most(#[case] levels: usize, #[case] is_read: bool) {
     let inner = (0..levels).fold(attribute("a", &json!("bool")), |inner, _| nested(inner, 1));
@@ -151,8 +151,8 @@ fn a_schema_nests_a_hundred_levels_at_most(#[case] levels: usize, #[case] is_rea
 
 /// A state that nests deeper than 200 levels could not be read again.
 #[rstest]
-#[case::within(170, true)]
-#[case::past(196, false)]
+#[case::within(189, true)]
+#[case::past(190, false)]
 fn a_value_nests_no_deeper_than_a_state_may(#[case] levels: usize, #[case] is_read: bool) {
     let of = (0..levels).fold(Type::Bool, |inner, _| Type::List(inner.into()));
     let packed = (0..levels).fold(Packed::from(true), |inner, _| vec![inner].into());

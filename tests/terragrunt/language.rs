@@ -123,6 +123,27 @@ fn a_unit_that_cannot_be_followed_says_why(#[case] unit: &str, #[case] message: 
     with_unit(unit).run("backend list").exits(1).says(message).never_says("hunter2");
 }
 
+#[rstest]
+#[case::short(20, 0, "/states/7")]
+#[case::long(500, 1, "past upstate's limit")]
+fn a_chain_of_files_has_a_limit(#[case] length: usize, #[case] code: i32, #[case] message: &str) {
+    let read = |number: usize| format!("read_terragrunt_config(\"{number}.hcl\").locals.a");
+    let sandbox = with_unit(&format!("@state {}", read(0)));
+    for number in 0..=length {
+        let value = if number == length { "7".to_owned() } else { read(number + 1) };
+        sandbox.write(&format!("{UNIT}/{number}.hcl"), format!("locals {{\na = {value}\n}}\n"));
+    }
+
+    sandbox.run("backend list").exits(code).says(message);
+}
+
+#[rstest]
+#[case::size(format!("#{}", " ".repeat(4 << 20)), "larger than 4 MiB")]
+#[case::depth(format!("inputs = {}", "[".repeat(100_000)), "past the limit of 64 levels")]
+fn a_unit_past_a_limit_is_refused(#[case] unit: String, #[case] message: &str) {
+    with_unit(&unit).run("backend list").exits(1).says("terragrunt.hcl").says(message);
+}
+
 #[test]
 fn files_that_read_each_other_a_trillion_times_are_refused() {
     let sandbox = with_unit("@state read_terragrunt_config(\"0.hcl\").locals.a");

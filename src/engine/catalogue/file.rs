@@ -26,13 +26,24 @@ impl Catalogue {
         let (text, _) = text::decode(file).map_err(|error| CatalogueError(error.to_string()))?;
         let Versioned { catalogue_version: version } =
             serde_json::from_str(&text).map_err(|error| {
-                if error.is_data() { unusable("it has no `catalogue_version`") } else { at(error) }
+                if error.is_data() {
+                    unusable("it has no `catalogue_version`")
+                } else {
+                    at("the JSON is not valid", &error)
+                }
             })?;
         if version != 1 {
             let message = format!("this upstate reads version 1, not {version}; use a newer one");
             return Err(CatalogueError(message));
         }
-        let catalogue = Self::parse(&text).map_err(at)?;
+        let catalogue = Self::parse(&text).map_err(|error| {
+            let what = if error.is_data() {
+                "a value is wrong or missing"
+            } else {
+                "a value is wrong, or nested deeper than 128 levels,"
+            };
+            at(what, &error)
+        })?;
         catalogue.check()?;
         let name = catalogue.provider_name();
         Ok((name.ok_or_else(|| unusable("it names no `provider`"))?.to_owned(), catalogue))
@@ -58,12 +69,7 @@ impl Catalogue {
 }
 
 /// The file may be a state that was named by mistake, so serde's quotation of it is left out.
-fn at(error: serde_json::Error) -> CatalogueError {
-    let what = if error.is_data() {
-        "a value is wrong or missing"
-    } else {
-        "the JSON is not valid, or is nested deeper than 128 levels,"
-    };
+fn at(what: &str, error: &serde_json::Error) -> CatalogueError {
     unusable(&format!("{what} at line {}, column {}", error.line(), error.column()))
 }
 
