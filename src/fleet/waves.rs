@@ -34,15 +34,16 @@ impl Fleet<'_> {
             return self.in_batches(&jobs, work, |place, result| sink(jobs[place], result));
         };
         for window in self.jobs().chunks(WINDOW) {
+            let (window, mut needs) = (Vec::from_iter(window), Vec::new());
+            self.in_batches(&window, |job| self.needs(job, depth), |_, need| needs.push(need));
             let (mut waiting, mut next) = (BTreeMap::new(), 0);
-            for Wave { releases, places } in waves(window.iter().map(|job| self.needs(job, depth)))
-            {
+            for Wave { releases, places } in waves(needs.into_iter()) {
                 binaries.stop_other_releases(&releases);
-                let jobs: Vec<&Job> = places.iter().map(|&place| &window[place]).collect();
+                let jobs: Vec<&Job> = places.iter().map(|&place| window[place]).collect();
                 self.in_batches(&jobs, &work, |index, result| {
                     waiting.insert(places[index], result);
                     while let Some(result) = waiting.remove(&next) {
-                        sink(&window[next], result);
+                        sink(window[next], result);
                         next += 1;
                     }
                 });

@@ -88,7 +88,8 @@ fn name_of(entry: &Entry<'_>) -> String {
 }
 
 fn lies_in(directory: &str, location: &str) -> bool {
-    location.starts_with(directory) || directory == "." && !location.contains(['/', '#'])
+    let is_below_here = !location.starts_with(['/', '.']) && !location.contains("://");
+    location.starts_with(directory) || directory == "." && is_below_here
 }
 
 impl Cause {

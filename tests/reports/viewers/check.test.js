@@ -26,7 +26,7 @@ test("the page has every cause and entry, as text, and fits a phone", async () =
   for (const message of messages) assert.ok(causes.some((it) => it.includes(message)), message);
   assert.equal(await page.locator("#states tbody tr").count(), entries.length);
   await page.getByLabel("Verdict").selectOption("ready");
-  assert.deepEqual(await page.locator("#states .name").allTextContents(), ["./sound"]);
+  assert.deepEqual(await page.locator("#states .name").allTextContents(), ["sound"]);
   assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
   assert.deepEqual(page.incidents, []);
 });

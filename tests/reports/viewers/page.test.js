@@ -1,6 +1,8 @@
 // The HTML report, in Chromium. Expected numbers are counted here, from the JSON report.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { after, afterEach, test } from "node:test";
 
 import {
@@ -49,8 +51,9 @@ test("the charts have the numbers of the JSON report", async () => {
   const isBehind = (note) => behind.includes(note.kind);
   const due = (state) => [...state.changes, ...state.notes.filter(isBehind)];
   const distinct = (key) => states.flatMap((it) => [...new Set(due(it).map((item) => item[key]))]);
-  const writer = ({ format, written_by: version }) => {
-    const tool = format === "pulumi" ? "Pulumi" : "Terraform";
+  const writer = ({ format, location, written_by: version }) => {
+    const isByOpenTofu = readFileSync(join(mixed, location), "latin1").includes("registry.opentofu.org");
+    const tool = format === "pulumi" ? "Pulumi" : isByOpenTofu ? "OpenTofu" : "Terraform";
     return version ? `${tool} ${version.match(/\d+\.\d+/)[0]}` : `${tool}, unknown`;
   };
   const types = distinct("address").flatMap(
