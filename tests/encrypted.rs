@@ -30,6 +30,7 @@ fn a_state_and_its_backup_stay_encrypted() {
         assert!(!text.contains("made-up") && !text.contains("random_string"), "{name}");
     }
     sandbox.run_with(APPLY, &variables).exits(0).says("1 current");
+    sandbox.run_with("audit .", &variables).says("OpenTofu 1.");
     sandbox.run("rollback --auto-approve").exits(0);
     assert!(sandbox.files() == old);
 }

@@ -100,6 +100,44 @@ fn no_lost_value_is_cut_from_the_plan_that_is_approved() {
     assert_eq!(ran.stdout.matches("values lost: gone_").count(), 30, "{}", ran.stdout);
 }
 
+#[rstest]
+#[case::changes(1, "~ random_string.a[")]
+#[case::notes(9, "! random_string.a[")]
+fn one_states_long_list_is_cut(#[case] version: u64, #[case] line: &str) {
+    let instance = |key| json!({"index_key": key, "schema_version": version, "attributes": {}});
+    let sandbox = Sandbox::pending(&["a.tfstate"]);
+    let state = terraform_state("random_string", (0..130).map(instance).collect());
+    sandbox.write("a.tfstate", state.to_string());
+
+    let brief = sandbox.run("plan .").says("and 30 more, which --verbose lists").stdout;
+    let whole = sandbox.run("plan . --verbose").never_says("more").stdout;
+
+    assert_eq!([brief, whole].map(|it| it.matches(line).count()), [100, 130]);
+}
+
+#[test]
+fn one_states_lost_values_are_never_cut() {
+    let instance = |key| json!({"index_key": key, "attributes": {"id": "a", "gone": "value"}});
+    let sandbox = Sandbox::pending(&["a.tfstate"]);
+    let state = terraform_state("random_pet", (0..130).map(instance).collect());
+    sandbox.write("a.tfstate", state.to_string());
+
+    let ran = sandbox.run("plan . --repair").exits(0);
+
+    assert_eq!(ran.stdout.matches("values lost: gone").count(), 130);
+}
+
+#[rstest]
+fn a_warning_is_still_shown_after_the_write(#[values(1, 21)] count: usize) {
+    let sandbox = pending_fleet(count);
+    let emptied = json!([{"schema_version": 0, "attributes": {"id": "a", "arn": ""}}]);
+    sandbox.write("00/terraform.tfstate", terraform_state("aws_cloudtrail", emptied).to_string());
+
+    let ran = sandbox.feed("apply . --provider aws@6.46.0", "yes\n").exits(0);
+
+    assert_eq!(ran.stdout.matches("warning: ").count(), 2, "{}", ran.stdout);
+}
+
 #[test]
 fn apply_and_rollback_end_with_what_they_could_not_do() {
     let sandbox = pending_fleet(30);
