@@ -198,5 +198,5 @@ fn an_audit_lists_only_the_first_changes_of_a_large_state() {
     let run = |command| sandbox.run(&format!("{command} . --provider random@3.9.0")).exits(0);
 
     run("audit").says("130 instances").says("a[99]").says("and 30 more").never_says("a[100]");
-    run("plan").says("a[129]");
+    run("plan --verbose").says("a[129]");
 }

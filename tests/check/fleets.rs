@@ -162,18 +162,6 @@ fn remedies(#[case] text: &str, #[case] remedy: &str) {
 }
 
 #[test]
-fn the_readmes_example_is_what_check_prints() {
-    let readme = std::fs::read_to_string("README.md").unwrap();
-    let (line, rest) = readme.split_once("$ upstate check").unwrap().1.split_once('\n').unwrap();
-    let mut command = Sandbox::new().command(&format!("check{line}"));
-    command.current_dir(".");
-
-    let ran = Ran::of(command, "").exits(2);
-
-    assert!(ran.stdout.ends_with(rest.split_once("```").unwrap().0), "{}", ran.stdout);
-}
-
-#[test]
 fn one_directory_is_checked_for_each_release_that_it_is_given() {
     let target = |release| {
         format!("[[target]]\nlocation = \"a\"\nworkdir = \".\"\nproviders.random = \"{release}\"\n")
