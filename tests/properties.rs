@@ -42,17 +42,6 @@ fn long_chains() -> Vec<Value> {
         .collect()
 }
 
-/// Every place in a document, as a JSON pointer.
-fn places(value: &Value, here: String, found: &mut Vec<String>) {
-    for (key, member) in value.as_object().into_iter().flatten() {
-        places(member, format!("{here}/{}", key.replace('~', "~0").replace('/', "~1")), found);
-    }
-    for (index, item) in value.as_array().into_iter().flatten().enumerate() {
-        places(item, format!("{here}/{index}"), found);
-    }
-    found.push(here);
-}
-
 fn samples() -> Vec<Value> {
     let recorded = ["tf011-aws", "tf012-aws", "tf15-aws"]
         .map(|name| read_json(format!("testdata/fleet/{name}/terraform.tfstate")));

@@ -242,6 +242,17 @@ pub(crate) fn items(list: &Value) -> &[Value] {
     list.as_array().unwrap()
 }
 
+/// Every place in a document, as a JSON pointer.
+pub(crate) fn places(value: &Value, here: String, found: &mut Vec<String>) {
+    for (key, member) in value.as_object().into_iter().flatten() {
+        places(member, format!("{here}/{}", key.replace('~', "~0").replace('/', "~1")), found);
+    }
+    for (index, item) in value.as_array().into_iter().flatten().enumerate() {
+        places(item, format!("{here}/{index}"), found);
+    }
+    found.push(here);
+}
+
 /// The `kind` of each change or note in a list.
 pub(crate) fn kinds(list: &Value) -> Vec<&str> {
     items(list).iter().map(|it| it["kind"].as_str().unwrap()).collect()

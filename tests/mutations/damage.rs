@@ -3,6 +3,8 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
+use crate::support::places;
+
 const PIECES: [&str; 30] = [
     "{",
     "}",
@@ -58,23 +60,13 @@ pub(crate) fn mutate_json(rng: &mut Rng, sample: &[u8]) -> Vec<u8> {
         return mutate(rng, sample);
     };
     for _ in 0..rng.usize(1..=2) {
-        let mut places = Vec::new();
-        pointers(&json, String::new(), &mut places);
-        let other = json.pointer(rng.choice(&places).unwrap()).unwrap().clone();
-        let value = json.pointer_mut(rng.choice(&places).unwrap()).unwrap();
+        let mut pointers = Vec::new();
+        places(&json, String::new(), &mut pointers);
+        let other = json.pointer(rng.choice(&pointers).unwrap()).unwrap().clone();
+        let value = json.pointer_mut(rng.choice(&pointers).unwrap()).unwrap();
         replace(rng, value, other);
     }
     json.to_string().into()
-}
-
-fn pointers(value: &Value, pointer: String, all: &mut Vec<String>) {
-    for (key, member) in value.as_object().into_iter().flatten() {
-        pointers(member, format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1")), all);
-    }
-    for (index, item) in value.as_array().into_iter().flatten().enumerate() {
-        pointers(item, format!("{pointer}/{index}"), all);
-    }
-    all.push(pointer);
 }
 
 /// `other` is from elsewhere in the same document.
