@@ -39,6 +39,70 @@ fn every_command_takes_the_same_states(#[case] options: &str, #[case] taken: &[u
     assert_eq!(sandbox.upgraded(), others);
 }
 
+/// The sandbox's current folder is named `work`, which the first patterns fit too.
+#[rstest]
+#[case("--include *or*", &[0, 2])]
+#[case("--include *or*.tfstate", &[0, 2])]
+#[case("--include {none,*or*}", &[0, 2])]
+#[case("--include */work/*", &[2])]
+#[case("--include [!c]*", &[1, 2])]
+#[case("--exclude *or*", &[1])]
+#[case("--exclude **/work/**", &[0, 1])]
+#[case("--exclude */core/*", &[1, 2])]
+#[case("--exclude {*/core/*,none}", &[1, 2])]
+#[case("--include HERE/core", &[0])]
+#[case("--include /*/work/co*", &[0])]
+#[case("--exclude {dev,HERE/core}", &[2])]
+fn only_an_absolute_pattern_sees_where_the_checkout_is(
+    #[case] options: &str,
+    #[case] taken: &[usize],
+    #[values(".", "HERE")] target: &str,
+) {
+    let states = ["core/a.tfstate", "dev/b.tfstate", "work/c.tfstate"];
+    let sandbox = Sandbox::pending(&states);
+    let here = sandbox.path("").canonicalize().unwrap();
+    let run = |line: String| sandbox.run(&line.replace("HERE", here.to_str().unwrap())).exits(0);
+    let taken: Vec<_> = taken.iter().map(|index| states[*index]).collect();
+
+    run(format!("apply {target} {options} --auto-approve"));
+    assert_eq!(sandbox.upgraded(), taken);
+
+    run("apply . --auto-approve".into());
+    let runs = run("runs list --format json".into()).json();
+    let ids: Vec<_> = items(&runs["runs"]).iter().map(|it| it["id"].as_str().unwrap()).collect();
+    run(format!("rollback {} {options} --auto-approve", ids.join(" ")));
+    let others: Vec<_> = states.into_iter().filter(|name| !taken.contains(name)).collect();
+    assert_eq!(sandbox.upgraded(), others);
+}
+
+#[test]
+fn a_state_beside_the_current_folder_is_named_from_where_their_paths_part() {
+    let sandbox = Sandbox::pending(&["core/a.tfstate", "dev/b.tfstate", "net/c.tfstate"]);
+
+    sandbox.run_after("cd dev", "apply .. --include *or* --auto-approve").exits(0);
+    assert_eq!(sandbox.upgraded(), ["core/a.tfstate"]);
+
+    sandbox.run_after("cd dev", "rollback --include */core/* --auto-approve").exits(0);
+    assert_eq!(sandbox.upgraded(), [""; 0]);
+}
+
+#[rstest]
+#[case("plan .")]
+#[case("check .")]
+#[case("apply . --auto-approve")]
+#[case("rollback --auto-approve")]
+fn an_exclusion_that_fits_only_the_checkouts_place_is_not_guessed_at(#[case] command: &str) {
+    let sandbox = Sandbox::pending(&["a.tfstate", "b.tfstate"]);
+    sandbox.run("apply a.tfstate --auto-approve").exits(0);
+
+    let ran = sandbox.run(&format!("{command} --exclude */work/*"));
+
+    ran.exits(1).says("--exclude */work/* matches").says("start the pattern with /");
+    let ran = sandbox.run(&format!("{command} --exclude /*/work/*"));
+    ran.exits(0).never_says("--exclude");
+    assert_eq!(sandbox.upgraded(), ["a.tfstate"]);
+}
+
 #[test]
 fn rollout_status_counts_only_what_is_taken() {
     let sandbox = Sandbox::new();

@@ -116,7 +116,7 @@ impl<'a> Undoing<'a> {
         restorer: Restorer<'a>,
         shared: &Shared,
     ) -> Result<Self> {
-        let (trails, idle) = Trail::all_of(runs, selection);
+        let (trails, idle) = Trail::all_of(runs, selection)?;
         if let Some(option) = idle.include.first() {
             let remedy = format!("`upstate runs show {}` lists them", runs[0].id());
             return Err(

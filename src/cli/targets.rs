@@ -171,7 +171,7 @@ fn selected(
     inputs: Result<Inputs>,
     shared: &Shared,
 ) -> Result<Fleet<'static>> {
-    warn_of_idle(&found.select(&selecting.selection()?));
+    warn_of_idle(&found.select(&selecting.selection()?)?);
     let threads = shared.threads().unwrap_or_else(|| default_threads(&found.jobs, false));
     let backups = Backups::new(DataDir::from_environment());
     Ok(Fleet { options, inputs, found, threads, is_strict: false, backups, out: None })

@@ -14,7 +14,7 @@ use super::origin::Origin;
 use super::parallel::{REMOTE_THREADS, in_order};
 use super::selection::Selection;
 use super::target::{Target, TargetKind, TargetOptions};
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::plan::Workdir;
 use crate::store::local::{
     FoundFile, WORKSPACES_FOLDER, find_in_folder, find_workspaces, read_limited,
@@ -49,9 +49,9 @@ impl Discovery {
 
     /// Keeps the states that `selection` takes. An `--include` that matches none counts as a
     /// target with no state. Gives the `--exclude` options that match none.
-    pub(crate) fn select(&mut self, selection: &Selection) -> Vec<String> {
+    pub(crate) fn select(&mut self, selection: &Selection) -> Result<Vec<String>> {
         if selection.takes_all() {
-            return Vec::new();
+            return Ok(Vec::new());
         }
         let mut idle = selection.idle_patterns();
         let is_taken = |job: &Job| {
@@ -72,9 +72,9 @@ impl Discovery {
             idle.see(&names);
             selection.takes(&names) && !with_states.contains(&root.workdir)
         });
-        let idle = idle.into_words();
+        let idle = idle.into_words()?;
         self.targets.extend(idle.include.into_iter().map(Arc::from));
-        idle.exclude
+        Ok(idle.exclude)
     }
 
     /// Marks the states that may not be the only one of their directory.

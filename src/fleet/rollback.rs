@@ -61,7 +61,7 @@ pub(crate) struct Trail<'a> {
 
 impl<'a> Trail<'a> {
     /// Of the states that `selection` takes. `runs` are newest first.
-    pub(crate) fn all_of(runs: &'a [Run], selection: &Selection) -> (Vec<Self>, IdleWords) {
+    pub(crate) fn all_of(runs: &'a [Run], selection: &Selection) -> Result<(Vec<Self>, IdleWords)> {
         let mut trails = IndexMap::new();
         for run in runs {
             let written = run.replaced().map(|write| (write.entry.whereabouts(), Some(write)));
@@ -77,7 +77,7 @@ impl<'a> Trail<'a> {
             idle.see(&names);
             selection.takes(&names)
         };
-        (trails.into_values().filter(is_taken).collect(), idle.into_words())
+        Ok((trails.into_values().filter(is_taken).collect(), idle.into_words()?))
     }
 
     pub(crate) fn is_remote(&self) -> bool {

@@ -207,7 +207,7 @@ impl Rig {
     /// Undoes the last run.
     pub(super) fn rollback(&self) -> Vec<Restoration> {
         let (runs, guard) = (self.last_run(), Guard::new(LOCK, &self.data()));
-        let (trails, _) = Trail::all_of(&runs, &Selection::default());
+        let (trails, _) = Trail::all_of(&runs, &Selection::default()).unwrap();
         trails.iter().flat_map(|trail| Restorer::new(&guard, &[]).restore(trail)).collect()
     }
 }
