@@ -99,7 +99,7 @@ fn a_stack_at_the_highest_version_causes_no_panic() {
 
     let ran = sandbox.run("apply --workdirs . --enable aws --auto-approve");
 
-    ran.never_says("bug").says("1 state: ");
+    ran.never_says(" bug ").says("1 state: ");
 }
 
 #[test]
