@@ -88,7 +88,7 @@ fn a_state_beside_the_current_folder_is_named_from_where_their_paths_part() {
 
 #[rstest]
 #[case("plan .")]
-#[case("check .")]
+#[case("check . --allow-empty")]
 #[case("apply . --auto-approve")]
 #[case("rollback --auto-approve")]
 fn an_exclusion_that_fits_only_the_checkouts_place_is_not_guessed_at(#[case] command: &str) {
@@ -99,7 +99,7 @@ fn an_exclusion_that_fits_only_the_checkouts_place_is_not_guessed_at(#[case] com
 
     ran.exits(1).says("--exclude */work/* matches").says("start the pattern with /");
     let ran = sandbox.run(&format!("{command} --exclude /*/work/*"));
-    ran.exits(0).never_says("--exclude");
+    ran.exits(0).never_says("matches");
     assert_eq!(sandbox.upgraded(), ["a.tfstate"]);
 }
 
@@ -128,6 +128,20 @@ fn a_pattern_that_matches_nothing_passes_no_gate() {
     sandbox.run("apply . --auto-approve").exits(0);
     sandbox.run("rollback --include pord --auto-approve").exits(1).says("matches no state");
     assert_eq!(sandbox.upgraded(), STATES);
+}
+
+#[rstest]
+#[case("plan . --strict --exclude *")]
+#[case("audit . --detailed-exitcode --exclude dev --exclude prod")]
+#[case("apply . --strict --auto-approve --include dev --exclude *.tfstate")]
+#[case("check . --exclude *")]
+#[case("check --config-only . --exclude *")]
+fn leaving_everything_out_passes_no_gate(#[case] line: &str) {
+    let sandbox = Sandbox::pending(&STATES);
+    sandbox.write("dev/main.tf", "");
+
+    sandbox.run(line).exits(1).says("in what --exclude leaves");
+    sandbox.run(&format!("{line} --allow-empty")).exits(0);
 }
 
 #[test]

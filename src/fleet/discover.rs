@@ -48,11 +48,13 @@ impl Discovery {
     }
 
     /// Keeps the states that `selection` takes. An `--include` that matches none counts as a
-    /// target with no state. Gives the `--exclude` options that match none.
+    /// target with no state, as does an `--exclude` that leaves none. Gives the `--exclude` options
+    /// that match none.
     pub(crate) fn select(&mut self, selection: &Selection) -> Result<Vec<String>> {
         if selection.takes_all() {
             return Ok(Vec::new());
         }
+        let was_empty = self.is_empty();
         let mut idle = selection.idle_patterns();
         let is_taken = |job: &Job| {
             let names = selection.names(job.locations());
@@ -73,8 +75,15 @@ impl Discovery {
             selection.takes(&names) && !with_states.contains(&root.workdir)
         });
         let idle = idle.into_words()?;
+        if self.is_empty() && !was_empty && idle.include.is_empty() {
+            self.targets.push("what --exclude leaves".into());
+        }
         self.targets.extend(idle.include.into_iter().map(Arc::from));
         Ok(idle.exclude)
+    }
+
+    fn is_empty(&self) -> bool {
+        self.jobs.is_empty() && self.roots.is_empty()
     }
 
     /// Marks the states that may not be the only one of their directory.
